@@ -1,0 +1,2 @@
+// Package rpcpb holds the generated headers of Hadoop RPC.
+package rpcpb
