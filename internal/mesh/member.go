@@ -1,0 +1,82 @@
+package mesh
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+// ID names a node for as long as it keeps its data. Zero is no node.
+type ID uint64
+
+// String returns 16 hexadecimal digits. Hadoop's clients see them as the DataNode's UUID.
+func (id ID) String() string { return fmt.Sprintf("%016x", uint64(id)) }
+
+// ParseID reverses String.
+func ParseID(text string) (ID, error) {
+	id, err := strconv.ParseUint(text, 16, 64)
+	if err != nil || id == 0 {
+		return 0, fmt.Errorf("%.64q is not a node id", text)
+	}
+	return ID(id), nil
+}
+
+// Port names one of a node's listeners.
+type Port string
+
+// The ports of a node.
+const (
+	HDFS    Port = "hdfs"    // Hadoop RPC from clients
+	Data    Port = "data"    // HDFS blocks
+	Shuffle Port = "shuffle" // tasks' output
+	Peer    Port = "peer"    // other nodes
+)
+
+// Endpoint is a host and a port number.
+type Endpoint struct {
+	Host string
+	Port int
+}
+
+func (e Endpoint) String() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
+
+// Member says where a node is. Its maps are shared, and never changed.
+type Member struct {
+	ID    ID
+	Host  string // where other nodes and tasks reach it
+	Ports map[Port]int
+
+	// Clients use these instead, where given.
+	AdvertisedHost  string
+	AdvertisedPorts map[Port]int
+}
+
+// Address returns where nodes and tasks reach a port.
+func (m Member) Address(port Port) Endpoint { return Endpoint{m.Host, m.Ports[port]} }
+
+// Advertised returns where clients reach a port.
+func (m Member) Advertised(port Port) Endpoint {
+	address := m.Address(port)
+	if m.AdvertisedHost != "" {
+		address.Host = m.AdvertisedHost
+	}
+	if number, moved := m.AdvertisedPorts[port]; moved {
+		address.Port = number
+	}
+	return address
+}
+
+// AddressFor returns the address to hand to the client of a call that came in at the node entry.
+func (m Member) AddressFor(port Port, call rpc.Call, entry ID) Endpoint {
+	if call.Principal.Task || call.Principal.Proof == auth.Node || !call.Local.IsValid() {
+		return m.Address(port) // inside the cluster
+	}
+	address := m.Advertised(port)
+	if m.ID == entry && m.AdvertisedHost == "" {
+		address.Host = call.Local.Addr().String() // it has just worked
+	}
+	return address
+}

@@ -1,0 +1,65 @@
+//go:build unix
+
+package platform
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+	"syscall"
+)
+
+// CanRunNode says whether this system can run a node, and not only the tools.
+const CanRunNode = true
+
+// StartDetached starts cmd in a session of its own, so that it outlives this process and its terminal.
+func StartDetached(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd.Start()
+}
+
+// StartChild starts cmd as the leader of a new session and process group, under account if that
+// is not nil. It cannot reach this process's terminal, and on Linux it dies when this process does.
+func StartChild(cmd *exec.Cmd, account *Account) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	dieWithParent(cmd.SysProcAttr)
+	if account != nil {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: account.UID, Gid: account.GID, Groups: account.Groups}
+	}
+	started := make(chan error)
+	lastingThread() <- func() { started <- cmd.Start() }
+	return <-started
+}
+
+// lastingThread runs functions on a thread that never exits: the kernel sends the
+// parent-death signal when the forking thread ends, not the process.
+var lastingThread = sync.OnceValue(func() chan<- func() {
+	work := make(chan func())
+	go func() {
+		runtime.LockOSThread()
+		for run := range work {
+			run()
+		}
+	}()
+	return work
+})
+
+// KillGroup kills every process in the group that StartChild made for leader.
+func KillGroup(leader *os.Process) error {
+	if err := syscall.Kill(-leader.Pid, syscall.SIGKILL); !errors.Is(err, syscall.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+// FileOwner returns the uid that owns a file.
+func FileOwner(info fs.FileInfo) (uint32, bool) {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return 0, false
+	}
+	return stat.Uid, true
+}

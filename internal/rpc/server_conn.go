@@ -1,0 +1,178 @@
+package rpc
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hyrax-data/hyrax/internal/platform"
+	"github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
+)
+
+const (
+	handshakeTimeout = 30 * time.Second
+	// A connection is not read while its running calls weigh more than connectionBudget.
+	connectionBudget = 2 * MaxMessage
+	callWeight       = 16 << 10 // beside the request's bytes
+	maxClientID      = 64
+	maxReplyHeader   = 1 << 10
+)
+
+type serverConn struct {
+	server *Server
+	conn   net.Conn
+	reader *bufio.Reader
+	writer *frameWriter
+}
+
+func newServerConn(s *Server, conn net.Conn) *serverConn {
+	return &serverConn{server: s, conn: conn, reader: bufio.NewReaderSize(conn, readBufferSize), writer: newFrameWriter(conn)}
+}
+
+func (c *serverConn) serve(authenticator Authenticator) {
+	claim := authenticator.Accept(c.conn)
+	_ = c.conn.SetReadDeadline(time.Now().Add(handshakeTimeout)) // reading reports a closed connection
+	principal, err := c.handshake(authenticator, claim)
+	if err == nil {
+		_ = c.conn.SetReadDeadline(time.Time{})
+		err = c.serveCalls(Call{Principal: principal, Local: platform.AddrPort(c.conn.LocalAddr()), Remote: platform.AddrPort(c.conn.RemoteAddr())})
+	}
+	c.explain(err)
+}
+
+// explain tells the client why its connection ends, unless the connection itself failed.
+func (c *serverConn) explain(err error) {
+	code := rpcpb.RpcResponseHeaderProto_FATAL_UNAUTHORIZED
+	remote := toRemote(err)
+	switch {
+	case errors.Is(err, errMalformed):
+		code, remote.Class = rpcpb.RpcResponseHeaderProto_FATAL_INVALID_RPC_HEADER, classServer
+	case remote.Class == classVersionMismatch:
+		code = rpcpb.RpcResponseHeaderProto_FATAL_VERSION_MISMATCH
+	case remote.Class == ClassIO:
+		return
+	}
+	c.server.log.Info("refused a connection", "from", c.conn.RemoteAddr().String(), "reason", remote.Message)
+	header := responseHeader(&rpcpb.RpcRequestHeaderProto{CallId: new(int32(callIDNone))})
+	setFailure(header, rpcpb.RpcResponseHeaderProto_FATAL, code, remote)
+	if c.writer.send(mustEncode(header)) == nil {
+		// Closing with unread bytes resets the connection, which could discard the explanation.
+		_ = c.conn.SetReadDeadline(time.Now().Add(time.Second))
+		_, _ = io.CopyN(io.Discard, c.reader, maxHandshake)
+	}
+}
+
+// readRequest returns the next frame that is not a ping, as its header and the rest.
+func (c *serverConn) readRequest(limit int) (*rpcpb.RpcRequestHeaderProto, []byte, error) {
+	for {
+		frame, err := readFrame(c.reader, limit)
+		if err != nil {
+			return nil, nil, err
+		}
+		header := new(rpcpb.RpcRequestHeaderProto)
+		rest, err := decodePart(frame, header)
+		if err != nil || len(header.ClientId) > maxClientID {
+			return nil, nil, errMalformed
+		}
+		if header.GetCallId() != callIDPing {
+			return header, rest, nil
+		}
+	}
+}
+
+func (c *serverConn) serveCalls(call Call) error {
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	ctx, cancel := context.WithCancel(c.server.ctx)
+	defer cancel()
+	budget := semaphore.NewWeighted(connectionBudget)
+	for {
+		header, rest, err := c.readRequest(MaxMessage)
+		if err != nil {
+			return err
+		}
+		if header.GetCallId() < 0 {
+			return errMalformed
+		}
+		weight := int64(len(rest) + callWeight)
+		if err := budget.Acquire(ctx, weight); err != nil {
+			return err
+		}
+		call.ClientID, call.ID = header.ClientId, header.GetCallId()
+		callCtx := WithCall(ctx, call)
+		calls.Add(1)
+		c.server.workers.run(func() {
+			defer calls.Done()
+			defer budget.Release(weight)
+			response, err := c.invoke(callCtx, header, rest)
+			if c.server.ctx.Err() == nil { // a stopping node stays silent, so that the client tries another
+				c.reply(header, response, err)
+			}
+		})
+	}
+}
+
+func (c *serverConn) invoke(ctx context.Context, header *rpcpb.RpcRequestHeaderProto, rest []byte) ([]byte, error) {
+	if header.GetRpcKind() != rpcpb.RpcKindProto_RPC_PROTOCOL_BUFFER {
+		return nil, Errorf(classServer, "calls of kind %s are not served: use protobuf RPC", header.GetRpcKind())
+	}
+	var target rpcpb.RequestHeaderProto
+	var request []byte
+	rest, err := decodePart(rest, &target)
+	if err == nil {
+		request, _, err = nextPart(rest)
+	}
+	if err != nil {
+		return nil, Errorf(classServer, "%v", err)
+	}
+	response, err := c.server.Invoke(ctx, target.GetDeclaringClassProtocolName(), target.GetMethodName(), request)
+	if len(response) > MaxMessage-maxReplyHeader {
+		return nil, Errorf(classServer, "the response to %s has %d bytes, over the limit of %d: ask for less at a time",
+			target.GetMethodName(), len(response), MaxMessage)
+	}
+	return response, err
+}
+
+// reply drops write errors: they close the connection, which the reader notices.
+func (c *serverConn) reply(request *rpcpb.RpcRequestHeaderProto, response []byte, err error) {
+	header := responseHeader(request)
+	if err == nil {
+		_ = c.writer.send(mustEncode(header), response)
+		return
+	}
+	remote, code := toRemote(err), rpcpb.RpcResponseHeaderProto_ERROR_APPLICATION
+	switch remote.Class {
+	case ClassNoSuchMethod:
+		code = rpcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_METHOD
+	case ClassNoSuchProtocol:
+		code = rpcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_PROTOCOL
+	case classServer:
+		code = rpcpb.RpcResponseHeaderProto_ERROR_RPC_SERVER
+	}
+	setFailure(header, rpcpb.RpcResponseHeaderProto_ERROR, code, remote)
+	_ = c.writer.send(mustEncode(header))
+}
+
+func responseHeader(request *rpcpb.RpcRequestHeaderProto) *rpcpb.RpcResponseHeaderProto {
+	return &rpcpb.RpcResponseHeaderProto{
+		CallId:              new(uint32(request.GetCallId())),
+		Status:              rpcpb.RpcResponseHeaderProto_SUCCESS.Enum(),
+		ServerIpcVersionNum: new(uint32(version)),
+		ClientId:            request.ClientId,
+		RetryCount:          request.RetryCount,
+	}
+}
+
+func setFailure(header *rpcpb.RpcResponseHeaderProto, status rpcpb.RpcResponseHeaderProto_RpcStatusProto,
+	code rpcpb.RpcResponseHeaderProto_RpcErrorCodeProto, remote *RemoteError,
+) {
+	header.Status, header.ErrorDetail = &status, &code
+	header.ExceptionClassName, header.ErrorMsg = &remote.Class, new(strings.ToValidUTF8(remote.Message, "\uFFFD"))
+}
