@@ -71,6 +71,13 @@ func (k *Keys) IssueTask(p Principal, expires time.Time) Token {
 	return Token{Identifier: identifier, Password: sign(k.task, identifier), Kind: "HDFS_DELEGATION_TOKEN"}
 }
 
+// User returns the name in a task token, unchecked, and "" for any other token.
+func (t Token) User() string {
+	var id taskIdentifier
+	_ = json.Unmarshal(t.Identifier, &id) // another kind of token leaves the name empty
+	return id.Submitter.User
+}
+
 // openTask trusts nothing yet: the principal counts only once the caller has proved the password.
 func (k *Keys) openTask(identifier []byte, now time.Time) (Principal, []byte, error) {
 	var id taskIdentifier

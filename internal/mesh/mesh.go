@@ -85,8 +85,13 @@ func (n *Node) Learn(members ...Member) {
 	}
 }
 
-// Dial opens a stream to a service on another node.
+// Dial opens a stream to a service on a node. A stream to this node itself is an unbuffered pipe.
 func (n *Node) Dial(ctx context.Context, to ID, service string) (net.Conn, error) {
+	if to == n.self.ID {
+		near, far := net.Pipe()
+		go n.Deliver(n.self, service, far)
+		return near, nil
+	}
 	n.mu.RLock()
 	member, known := n.heard[to]
 	if !known {

@@ -63,3 +63,6 @@ func FileOwner(info fs.FileInfo) (uint32, bool) {
 	}
 	return stat.Uid, true
 }
+
+// CloseOnExec keeps an inherited descriptor from this process's children.
+func CloseOnExec(fd int) { syscall.CloseOnExec(fd) }

@@ -28,3 +28,6 @@ func KillGroup(*os.Process) error { return errNoNode }
 func FileOwner(fs.FileInfo) (uint32, bool) { return 0, false }
 
 func unixPeer(uintptr) (uint32, error) { return 0, ErrNotLocal }
+
+// CloseOnExec does nothing: Windows passes only the handles that it is given.
+func CloseOnExec(int) {}

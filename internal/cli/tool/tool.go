@@ -1,0 +1,26 @@
+// Package tool is what the command line hands to a tool that parses its own arguments in Hadoop's way.
+package tool
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+)
+
+// Env is a tool's view of the process.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Cluster        string // the value of --cluster, for locate.Options
+}
+
+// Main runs a tool and returns its exit code. ctx ends on the first Ctrl-C; a second one ends the process.
+type Main func(ctx context.Context, env Env, args []string) int
+
+// IsTerminal reports whether a person is watching w.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

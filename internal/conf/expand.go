@@ -1,0 +1,53 @@
+package conf
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+const (
+	maxSubstitutions = 20 // in one value, as in Hadoop
+	maxValueSize     = 1 << 20
+)
+
+// expand replaces ${key} and ${env.NAME} in every value, and leaves unknown names as they are.
+// It runs where settings are read, so a server never fills in its own environment for a client.
+func (s Settings) expand() error {
+	expanded := Settings{}
+	for key, value := range s {
+		for done, substitutions := 0, 0; ; {
+			before, rest, opened := strings.Cut(value[done:], "${")
+			name, after, closed := strings.Cut(rest, "}")
+			if !opened || !closed {
+				break
+			}
+			replacement, known := s.variable(name)
+			if !known {
+				done = len(value) - len(after)
+				continue
+			}
+			done += len(before)
+			value = value[:done] + replacement + after
+			if substitutions++; substitutions > maxSubstitutions || len(value) > maxValueSize {
+				return fmt.Errorf("the setting %s refers to itself or to too many others: write its value out", key)
+			}
+			expanded[key] = value
+		}
+	}
+	for key, value := range expanded {
+		s[key] = value
+	}
+	return nil
+}
+
+func (s Settings) variable(name string) (string, bool) {
+	if variable, ok := strings.CutPrefix(name, "env."); ok {
+		variable, fallback, hasFallback := strings.Cut(variable, ":-")
+		if value, set := os.LookupEnv(variable); value != "" || !hasFallback {
+			return value, set
+		}
+		return fallback, true
+	}
+	return s.Lookup(name)
+}
