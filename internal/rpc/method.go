@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"sync"
-
-	"github.com/fxamacker/cbor/v2"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 )
@@ -116,32 +113,4 @@ func (m Method[Req, Resp]) Handle(s *Server, handle func(context.Context, *Req) 
 		}
 		return m.encode(response)
 	})
-}
-
-// maxElements bounds each slice and map of a native message.
-const maxElements = 1 << 21
-
-var nativeModes = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
-	encoder, err := cbor.EncOptions{Sort: cbor.SortBytewiseLexical, Time: cbor.TimeRFC3339NanoUTC}.EncMode()
-	if err != nil {
-		panic(err)
-	}
-	decoder, err := cbor.DecOptions{MaxArrayElements: maxElements, MaxMapPairs: maxElements, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
-	if err != nil {
-		panic(err)
-	}
-	return encoder, decoder
-})
-
-// Encode gives a value's exported fields as deterministic CBOR. Fields are matched by name
-// and unknown ones are skipped, so a later release may add a field but not rename one.
-func Encode(value any) ([]byte, error) {
-	encoder, _ := nativeModes()
-	return encoder.Marshal(value)
-}
-
-// Decode reverses Encode.
-func Decode(data []byte, value any) error {
-	_, decoder := nativeModes()
-	return decoder.Unmarshal(data, value)
 }
