@@ -1,0 +1,53 @@
+package hdfspb
+
+import "github.com/hyrax-data/hyrax/internal/rpc"
+
+// The protocols' names on the wire.
+const (
+	ClientProtocol         = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
+	ClientDatanodeProtocol = "org.apache.hadoop.hdfs.protocol.ClientDatanodeProtocol"
+)
+
+// The NameNode's calls on names and attributes.
+var (
+	GetServerDefaults      = rpc.Proto[GetServerDefaultsRequestProto, GetServerDefaultsResponseProto](ClientProtocol, "getServerDefaults")
+	GetFileInfo            = rpc.Proto[GetFileInfoRequestProto, GetFileInfoResponseProto](ClientProtocol, "getFileInfo")
+	GetLocatedFileInfo     = rpc.Proto[GetLocatedFileInfoRequestProto, GetLocatedFileInfoResponseProto](ClientProtocol, "getLocatedFileInfo")
+	GetFileLinkInfo        = rpc.Proto[GetFileLinkInfoRequestProto, GetFileLinkInfoResponseProto](ClientProtocol, "getFileLinkInfo")
+	GetListing             = rpc.Proto[GetListingRequestProto, GetListingResponseProto](ClientProtocol, "getListing")
+	Mkdirs                 = rpc.Proto[MkdirsRequestProto, MkdirsResponseProto](ClientProtocol, "mkdirs")
+	Rename                 = rpc.Proto[RenameRequestProto, RenameResponseProto](ClientProtocol, "rename")
+	Rename2                = rpc.Proto[Rename2RequestProto, Rename2ResponseProto](ClientProtocol, "rename2")
+	Delete                 = rpc.Proto[DeleteRequestProto, DeleteResponseProto](ClientProtocol, "delete")
+	SetPermission          = rpc.Proto[SetPermissionRequestProto, SetPermissionResponseProto](ClientProtocol, "setPermission")
+	SetOwner               = rpc.Proto[SetOwnerRequestProto, SetOwnerResponseProto](ClientProtocol, "setOwner")
+	SetTimes               = rpc.Proto[SetTimesRequestProto, SetTimesResponseProto](ClientProtocol, "setTimes")
+	SetReplication         = rpc.Proto[SetReplicationRequestProto, SetReplicationResponseProto](ClientProtocol, "setReplication")
+	GetContentSummary      = rpc.Proto[GetContentSummaryRequestProto, GetContentSummaryResponseProto](ClientProtocol, "getContentSummary")
+	GetFsStats             = rpc.Proto[GetFsStatusRequestProto, GetFsStatsResponseProto](ClientProtocol, "getFsStats")
+	GetPreferredBlockSize  = rpc.Proto[GetPreferredBlockSizeRequestProto, GetPreferredBlockSizeResponseProto](ClientProtocol, "getPreferredBlockSize")
+	Msync                  = rpc.Proto[MsyncRequestProto, MsyncResponseProto](ClientProtocol, "msync")
+	GetEZForPath           = rpc.Proto[GetEZForPathRequestProto, GetEZForPathResponseProto](ClientProtocol, "getEZForPath")
+	GetErasureCodingPolicy = rpc.Proto[GetErasureCodingPolicyRequestProto, GetErasureCodingPolicyResponseProto](ClientProtocol, "getErasureCodingPolicy")
+	GetDelegationToken     = rpc.Proto[GetDelegationTokenRequestProto, GetDelegationTokenResponseProto](ClientProtocol, "getDelegationToken")
+)
+
+// The NameNode's calls for writing files and finding their blocks.
+var (
+	Create                 = rpc.Proto[CreateRequestProto, CreateResponseProto](ClientProtocol, "create")
+	AddBlock               = rpc.Proto[AddBlockRequestProto, AddBlockResponseProto](ClientProtocol, "addBlock")
+	AbandonBlock           = rpc.Proto[AbandonBlockRequestProto, AbandonBlockResponseProto](ClientProtocol, "abandonBlock")
+	Complete               = rpc.Proto[CompleteRequestProto, CompleteResponseProto](ClientProtocol, "complete")
+	Fsync                  = rpc.Proto[FsyncRequestProto, FsyncResponseProto](ClientProtocol, "fsync")
+	RenewLease             = rpc.Proto[RenewLeaseRequestProto, RenewLeaseResponseProto](ClientProtocol, "renewLease")
+	RecoverLease           = rpc.Proto[RecoverLeaseRequestProto, RecoverLeaseResponseProto](ClientProtocol, "recoverLease")
+	IsFileClosed           = rpc.Proto[IsFileClosedRequestProto, IsFileClosedResponseProto](ClientProtocol, "isFileClosed")
+	GetBlockLocations      = rpc.Proto[GetBlockLocationsRequestProto, GetBlockLocationsResponseProto](ClientProtocol, "getBlockLocations")
+	ReportBadBlocks        = rpc.Proto[ReportBadBlocksRequestProto, ReportBadBlocksResponseProto](ClientProtocol, "reportBadBlocks")
+	UpdateBlockForPipeline = rpc.Proto[UpdateBlockForPipelineRequestProto, UpdateBlockForPipelineResponseProto](ClientProtocol, "updateBlockForPipeline")
+	UpdatePipeline         = rpc.Proto[UpdatePipelineRequestProto, UpdatePipelineResponseProto](ClientProtocol, "updatePipeline")
+)
+
+// GetReplicaVisibleLength asks a DataNode how much of a growing block may be read.
+var GetReplicaVisibleLength = rpc.Proto[GetReplicaVisibleLengthRequestProto, GetReplicaVisibleLengthResponseProto](
+	ClientDatanodeProtocol, "getReplicaVisibleLength")
