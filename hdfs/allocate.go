@@ -1,0 +1,101 @@
+package hdfs
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+const (
+	// blockAttempts is how many pipelines are tried for one block, as in Hadoop.
+	blockAttempts = 4
+	// notYetLimit is how long to keep asking a NameNode that waits to hear from a DataNode.
+	notYetLimit = time.Minute
+)
+
+// send writes the next packet of the current block, or the first of a new one.
+func (w *Writer) send(data []byte, then action) error {
+	var err error
+	if w.pipeline == nil {
+		w.pipeline, err = w.startBlock(data, then)
+	} else {
+		err = w.pipeline.send(w.offset, data, then)
+	}
+	if err == nil && then == endBlock {
+		w.previous = w.pipeline.block.GetB()
+		w.previous.NumBytes = new(uint64(w.offset) + uint64(len(data)))
+		w.pipeline = nil
+	}
+	return err
+}
+
+// startBlock gets a block and sends its first packet. Until that is done
+// nothing is lost by giving the block up, and leaving out the node that failed.
+func (w *Writer) startBlock(data []byte, then action) (*pipeline, error) {
+	var failures []error
+	for range blockAttempts {
+		block, err := w.addBlock()
+		if err != nil {
+			return nil, errors.Join(append(failures, err)...)
+		}
+		p, err := w.client.startPipeline(block, w.layout.scheme, data, then)
+		if err == nil {
+			return p, nil
+		}
+		failures = append(failures, err)
+		if blamed, ok := errors.AsType[*nodeError](err); ok {
+			w.excluded = append(w.excluded, blamed.node)
+		}
+		request := &hdfspb.AbandonBlockRequestProto{B: block.GetB(), Src: &w.path, Holder: &w.client.name, FileId: &w.fileID}
+		if _, err := hdfspb.AbandonBlock.Call(w.client.ctx, w.client.namenode, request); err != nil {
+			return nil, errors.Join(append(failures, err)...)
+		}
+	}
+	return nil, errors.Join(failures...)
+}
+
+func (w *Writer) addBlock() (*hdfspb.LocatedBlockProto, error) {
+	request := &hdfspb.AddBlockRequestProto{
+		Src: &w.path, ClientName: &w.client.name, Previous: w.previous, ExcludeNodes: w.excluded, FileId: &w.fileID,
+	}
+	var block *hdfspb.LocatedBlockProto
+	err := w.untilReady(func() (bool, error) {
+		response, err := hdfspb.AddBlock.Call(w.client.ctx, w.client.namenode, request)
+		if rpc.ClassOf(err) == classNotReplicatedYet {
+			return false, nil
+		}
+		block = response.GetBlock()
+		return true, err
+	})
+	if err == nil && len(block.GetLocs()) == 0 {
+		err = errors.New("the NameNode chose no node for the block")
+	}
+	return block, err
+}
+
+func (w *Writer) complete() error {
+	request := &hdfspb.CompleteRequestProto{Src: &w.path, ClientName: &w.client.name, Last: w.previous, FileId: &w.fileID}
+	return w.untilReady(func() (bool, error) {
+		response, err := hdfspb.Complete.Call(w.client.ctx, w.client.namenode, request)
+		return response.GetResult(), err
+	})
+}
+
+// untilReady repeats a call that Apache's NameNode answers with "not yet". Hyrax holds it instead.
+func (w *Writer) untilReady(try func() (ready bool, err error)) error {
+	for delay, waited := time.Millisecond, time.Duration(0); waited < notYetLimit; delay = min(2*delay, time.Second) {
+		if ready, err := try(); ready || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(delay):
+			waited += delay
+		case <-w.client.ctx.Done():
+			return w.client.ctx.Err()
+		}
+	}
+	return fmt.Errorf("after %v the NameNode has still not heard of enough replicas of the last block", notYetLimit)
+}

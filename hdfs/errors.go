@@ -1,0 +1,53 @@
+package hdfs
+
+import (
+	"errors"
+	"io/fs"
+	"syscall"
+
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+// ErrCorrupt means that some replica of a block failed its checksum, and no other could be read.
+var ErrCorrupt = errors.New("checksum error")
+
+const classNotReplicatedYet = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException"
+
+// A serverError is the NameNode's message, with the Go error that its Java class stands for.
+type serverError struct {
+	remote error
+	kind   error
+}
+
+func (e *serverError) Error() string   { return e.remote.Error() }
+func (e *serverError) Unwrap() []error { return []error{e.remote, e.kind} }
+
+func pathError(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if kind := kindOf(rpc.ClassOf(err)); kind != nil {
+		err = &serverError{remote: err, kind: kind}
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
+}
+
+func kindOf(class string) error {
+	switch class {
+	case "java.io.FileNotFoundException":
+		return fs.ErrNotExist
+	case "org.apache.hadoop.fs.FileAlreadyExistsException", "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException":
+		return fs.ErrExist
+	case rpc.ClassAccessControl:
+		return fs.ErrPermission
+	case "org.apache.hadoop.fs.InvalidPathException":
+		return fs.ErrInvalid
+	case "org.apache.hadoop.fs.ParentNotDirectoryException":
+		return syscall.ENOTDIR
+	case "org.apache.hadoop.fs.PathIsNotEmptyDirectoryException":
+		return syscall.ENOTEMPTY
+	case rpc.ClassNoSuchMethod, "org.apache.hadoop.hdfs.protocol.UnresolvedPathException":
+		return errors.ErrUnsupported
+	}
+	return nil
+}

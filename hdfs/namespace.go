@@ -1,0 +1,206 @@
+package hdfs
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"path"
+	"syscall"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/glob"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+)
+
+// Stat describes a file or a directory.
+func (c *Client) Stat(name string) (*FileInfo, error) {
+	info := &FileInfo{}
+	response, err := call(c, "stat", name, hdfspb.GetFileInfo, func(abs *string) *hdfspb.GetFileInfoRequestProto {
+		info.path = *abs
+		return &hdfspb.GetFileInfoRequestProto{Src: abs}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if info.status = response.GetFs(); info.status == nil {
+		return nil, pathError("stat", name, fs.ErrNotExist)
+	}
+	return info, nil
+}
+
+// ReadDir lists a directory, in order of name.
+func (c *Client) ReadDir(name string) ([]*FileInfo, error) {
+	var entries []*FileInfo
+	for after, more := "", true; more; {
+		page, rest, err := c.readDirPage(name, after)
+		if err != nil {
+			return nil, err
+		}
+		if more = rest; more {
+			after = page[len(page)-1].Name()
+		}
+		entries = append(entries, page...)
+	}
+	return entries, nil
+}
+
+// readDirPage lists the next entries after a name. If there are more, it returns at least one.
+func (c *Client) readDirPage(name, after string) (page []*FileInfo, more bool, err error) {
+	var dir string
+	response, err := call(c, "readdir", name, hdfspb.GetListing, func(abs *string) *hdfspb.GetListingRequestProto {
+		dir = *abs
+		return &hdfspb.GetListingRequestProto{Src: abs, StartAfter: append([]byte{}, after...), NeedLocation: new(false)}
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	listing := response.GetDirList()
+	if listing == nil {
+		return nil, false, pathError("readdir", name, fs.ErrNotExist)
+	}
+	for _, status := range listing.GetPartialListing() {
+		child := string(status.GetPath())
+		if child == "" { // a file lists as itself
+			return nil, false, pathError("readdir", name, syscall.ENOTDIR)
+		}
+		if child == "." || child == ".." || path.Base(child) != child || child == "/" {
+			return nil, false, pathError("readdir", name, errors.New("the server listed an impossible name"))
+		}
+		page = append(page, &FileInfo{path: path.Join(dir, child), status: status})
+	}
+	return page, len(page) > 0 && listing.GetRemainingEntries() > 0, nil
+}
+
+// Glob returns what fits a pattern, in order of path, and no error if nothing
+// does. The syntax is Hadoop's: ?, *, [a-c], [^a], {a,b} and \c.
+func (c *Client) Glob(pattern string) ([]*FileInfo, error) {
+	rest, err := c.split(pattern)
+	if err != nil {
+		return nil, pathError("glob", pattern, err)
+	}
+	matches, err := glob.Expand(c, c.Abs("."), rest)
+	var infos []*FileInfo
+	for _, match := range matches {
+		infos = append(infos, match.Info)
+	}
+	return infos, err
+}
+
+// Mkdir makes a directory whose parent exists. The permissions are before the
+// umask, fs.permissions.umask-mode. As in HDFS, one that exists is no error.
+func (c *Client) Mkdir(name string, perm fs.FileMode) error { return c.mkdirs(name, perm, false) }
+
+// MkdirAll is Mkdir that also makes the missing parents.
+func (c *Client) MkdirAll(name string, perm fs.FileMode) error { return c.mkdirs(name, perm, true) }
+
+func (c *Client) mkdirs(name string, perm fs.FileMode, parents bool) error {
+	masked, err := c.mask(perm)
+	if err != nil {
+		return pathError("mkdir", name, err)
+	}
+	response, err := call(c, "mkdir", name, hdfspb.Mkdirs, func(abs *string) *hdfspb.MkdirsRequestProto {
+		return &hdfspb.MkdirsRequestProto{Src: abs, Masked: permissionProto(masked), Unmasked: permissionProto(perm), CreateParent: &parents}
+	})
+	if err == nil && !response.GetResult() {
+		return pathError("mkdir", name, syscall.EIO)
+	}
+	return err
+}
+
+// Rename moves a file or a directory atomically. The new name must not exist, and its parent must.
+func (c *Client) Rename(from, to string) error { return c.rename(from, to, false) }
+
+// Replace is Rename that may take the place of a file, or of an empty directory.
+func (c *Client) Replace(from, to string) error { return c.rename(from, to, true) }
+
+func (c *Client) rename(from, to string, overwrite bool) error {
+	target, err := c.resolve(to)
+	if err != nil {
+		return pathError("rename", to, err)
+	}
+	_, err = call(c, "rename", from, hdfspb.Rename2, func(abs *string) *hdfspb.Rename2RequestProto {
+		return &hdfspb.Rename2RequestProto{Src: abs, Dst: &target, OverwriteDest: &overwrite}
+	})
+	return err
+}
+
+// Remove deletes a file or an empty directory, for good.
+func (c *Client) Remove(name string) error {
+	removed, err := c.remove(name, false)
+	if err == nil && !removed {
+		return pathError("remove", name, fs.ErrNotExist)
+	}
+	return err
+}
+
+// RemoveAll deletes a path and all under it, for good. A missing path is no error.
+func (c *Client) RemoveAll(name string) error {
+	_, err := c.remove(name, true)
+	return err
+}
+
+func (c *Client) remove(name string, recursive bool) (bool, error) {
+	if abs, err := c.resolve(name); err == nil && abs == "/" { // the server's answer would read as "missing"
+		return false, pathError("remove", name, fs.ErrInvalid)
+	}
+	response, err := call(c, "remove", name, hdfspb.Delete, func(abs *string) *hdfspb.DeleteRequestProto {
+		return &hdfspb.DeleteRequestProto{Src: abs, Recursive: &recursive}
+	})
+	return response.GetResult(), err
+}
+
+// Chmod sets the permissions and the sticky bit.
+func (c *Client) Chmod(name string, mode fs.FileMode) error {
+	_, err := call(c, "chmod", name, hdfspb.SetPermission, func(abs *string) *hdfspb.SetPermissionRequestProto {
+		return &hdfspb.SetPermissionRequestProto{Src: abs, Permission: permissionProto(mode)}
+	})
+	return err
+}
+
+// Chown sets the owner and the group. An empty one is left as it is.
+func (c *Client) Chown(name, owner, group string) error {
+	_, err := call(c, "chown", name, hdfspb.SetOwner, func(abs *string) *hdfspb.SetOwnerRequestProto {
+		request := &hdfspb.SetOwnerRequestProto{Src: abs}
+		if owner != "" {
+			request.Username = &owner
+		}
+		if group != "" {
+			request.Groupname = &group
+		}
+		return request
+	})
+	return err
+}
+
+// Chtimes sets the access and modification times. A zero one is left as it is.
+func (c *Client) Chtimes(name string, accessed, modified time.Time) error {
+	millis := func(t time.Time) *uint64 {
+		if t.IsZero() {
+			return new(uint64(math.MaxUint64))
+		}
+		return new(uint64(t.UnixMilli()))
+	}
+	_, err := call(c, "chtimes", name, hdfspb.SetTimes, func(abs *string) *hdfspb.SetTimesRequestProto {
+		return &hdfspb.SetTimesRequestProto{Src: abs, Atime: millis(accessed), Mtime: millis(modified)}
+	})
+	return err
+}
+
+// A Summary adds up a file, or a directory and all under it.
+type Summary struct {
+	Files, Directories int64
+	Length             int64 // the sum of the files' lengths
+	Space              int64 // the same, counting every replica
+}
+
+// Summarize returns a path's content summary.
+func (c *Client) Summarize(name string) (Summary, error) {
+	response, err := call(c, "summarize", name, hdfspb.GetContentSummary, func(abs *string) *hdfspb.GetContentSummaryRequestProto {
+		return &hdfspb.GetContentSummaryRequestProto{Path: abs}
+	})
+	s := response.GetSummary()
+	return Summary{
+		Files: int64(s.GetFileCount()), Directories: int64(s.GetDirectoryCount()),
+		Length: int64(s.GetLength()), Space: int64(s.GetSpaceConsumed()),
+	}, err
+}
