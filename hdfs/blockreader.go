@@ -15,6 +15,7 @@ const directRead = 32 << 10
 type blockReader struct {
 	call   *transfer.Call // nil once the whole range has arrived
 	scheme checksum.Scheme
+	verify bool
 
 	offset int64  // in the block, of the next byte on the connection
 	end    int64  // of the range
@@ -45,7 +46,8 @@ func (c *Client) readBlock(block *hdfspb.LocatedBlockProto, node *hdfspb.Datanod
 		return nil, err
 	}
 	start := scheme.Floor(offset)
-	return &blockReader{call: call, scheme: scheme, offset: start, end: offset + length, skip: offset - start}, nil
+	verify, err := c.cluster.Settings.Bool("hyrax.client.verify-checksums", true) // hyrax fs -ignoreCrc
+	return &blockReader{call: call, scheme: scheme, verify: verify || err != nil, offset: start, end: offset + length, skip: offset - start}, nil
 }
 
 // read returns at least one byte, or an error. The caller does not ask for any past the range.
@@ -99,7 +101,7 @@ func (r *blockReader) receive(data []byte) error {
 	if err := r.call.ReadData(data); err != nil {
 		return err
 	}
-	if err := r.scheme.Verify(r.offset, data, r.sums); err != nil {
+	if err := r.scheme.Verify(r.offset, data, r.sums); err != nil && r.verify {
 		return err
 	}
 	r.offset, r.left, r.sums = r.offset+int64(len(data)), r.left-len(data), r.sums[r.scheme.SumsLen(len(data)):]

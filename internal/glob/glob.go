@@ -58,6 +58,12 @@ func Expand[Info fs.FileInfo](tree Tree[Info], dir, pattern string) ([]Match[Inf
 	return matches, nil
 }
 
+// Literal returns the one path that a pattern spells, if it has no wildcard.
+func Literal(pattern string) (string, bool) {
+	literal, matcher, err := compile(pattern)
+	return literal, matcher == nil && err == nil
+}
+
 // Quote returns the pattern that only name fits.
 func Quote(name string) string {
 	var quoted []byte

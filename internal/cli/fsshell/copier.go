@@ -1,0 +1,235 @@
+package fsshell
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/hyrax-data/hyrax/hdfs"
+)
+
+const (
+	temporarySuffix = "._COPYING_"
+	defaultThreads  = 16
+	maxThreads      = 256
+)
+
+// A copier walks the sources and copies several files at once. Its outcomes
+// are reported in the order of the walk, as if it copied one at a time.
+type copier struct {
+	*shell
+	flags
+	threads int
+	pending []func() error // each waits for a step, and returns its outcome
+}
+
+// A direction says which side of a copy is given as local paths.
+type direction int
+
+const (
+	between direction = iota
+	fromLocal
+	toLocal
+)
+
+func (s *shell) copy(given flags, args []string, way direction) error {
+	c := &copier{shell: s, flags: given, threads: defaultThreads}
+	expandSource, expandDestination := s.expand, s.expand
+	switch way {
+	case fromLocal:
+		expandSource = s.expandLocal
+	case toLocal:
+		expandDestination = s.expandLocal
+	}
+	for _, name := range []string{"t", "q"} {
+		if n, err := strconv.Atoi(given[name]); given.has(name) && err != nil {
+			return usageError(fmt.Sprintf("For input string: %q", given[name]))
+		} else if given.has(name) && name == "t" {
+			c.threads = min(max(n, 1), maxThreads)
+		}
+	}
+	r, err := s.route(args, expandSource, expandDestination)
+	if err != nil {
+		return err
+	}
+	s.progress = startProgress(s.env.Stderr, s.name)
+	defer s.progress.stop()
+	if way == fromLocal && len(r.sources) == 1 && r.sources[0].shown == "-" {
+		return c.copyStdin(r)
+	}
+	if err := r.check(given.has("f")); err != nil {
+		return err
+	}
+	taken := map[string]bool{}
+	for _, source := range r.sources {
+		target, err := r.target(source)
+		switch {
+		case !source.exists():
+			c.fail(problem(source.shown, notFound))
+		case err != nil:
+			c.fail(err)
+		default:
+			if taken[target.path] { // two sources with one name
+				c.settle(0)
+			}
+			taken[target.path] = true
+			c.copyItem(source, target, false)
+		}
+	}
+	c.settle(0)
+	return nil
+}
+
+func (c *copier) fail(err error) { c.pending = append(c.pending, func() error { return err }) }
+
+// settle reports the oldest steps until only so many are left.
+func (c *copier) settle(left int) {
+	for ; len(c.pending) > left; c.pending = c.pending[1:] {
+		c.report(c.pending[0]())
+	}
+}
+
+// copyItem starts to copy a file or a tree. Fresh says that the target's parent was just made.
+func (c *copier) copyItem(source, target item, fresh bool) {
+	if c.ctx.Err() != nil {
+		return
+	}
+	if source.isDir() {
+		if err := c.copyDir(source, target, fresh); err != nil {
+			c.fail(err)
+		}
+		return
+	}
+	if c.settle(c.threads - 1); strings.HasSuffix(target.path, temporarySuffix) { // another copy may be using the name
+		c.settle(0)
+		defer c.settle(0)
+	}
+	c.progress.expect(source.info.Size())
+	done := make(chan error, 1)
+	go func() { done <- c.copyFile(source, target, fresh) }()
+	c.pending = append(c.pending, func() error { return <-done })
+}
+
+func lookUnless(fresh bool, it item) (item, error) {
+	if fresh {
+		return it, nil
+	}
+	return it.look()
+}
+
+func (c *copier) copyDir(source, target item, fresh bool) error {
+	target, err := lookUnless(fresh, target)
+	switch {
+	case err != nil:
+		return err
+	case !target.exists():
+		if err := target.volume.MkdirAll(target.path, 0o777); err != nil {
+			return err
+		}
+	case !target.isDir():
+		return problem(target.shown, notDirectory)
+	}
+	entries, err := source.children()
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		c.copyItem(entry, target.child(path.Base(entry.path)), !target.exists())
+	}
+	c.pending = append(c.pending, func() error { return c.preserve(source, target) }) // once its entries are in
+	return nil
+}
+
+func (c *copier) copyFile(source, target item, fresh bool) error {
+	target, err := lookUnless(fresh, target)
+	if err != nil {
+		return err
+	}
+	if c.has("d") && c.has("f") && source.volume == target.volume && source.path == target.path {
+		return fmt.Errorf("`%s' to `%s': are identical", source.shown, target.qualified())
+	}
+	in, err := source.volume.Open(source.path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if err := c.write(in, target); err != nil {
+		return err
+	}
+	return c.preserve(source, target)
+}
+
+func (c *copier) copyStdin(r route) error {
+	target, err := r.target(item{path: "-"})
+	if err == nil {
+		target, err = target.look()
+	}
+	if err != nil {
+		return err
+	}
+	return c.write(c.env.Stdin, target)
+}
+
+// write fills a temporary file and renames it, so that the target is whole or untouched.
+func (c *copier) write(in io.Reader, target item) error {
+	if target.isDir() || target.exists() && !c.has("f") {
+		return problem(target.shown, exists)
+	}
+	device := target.exists() && !target.info.Mode().IsRegular() // such as /dev/null, which must not be replaced
+	if c.has("d") || device {
+		return c.fill(in, target.volume, target.path, target.exists())
+	}
+	temporary, rename := target.path+temporarySuffix, target.volume.Rename
+	if c.has("f") {
+		rename = target.volume.Replace
+	}
+	err := c.fill(in, target.volume, temporary, true)
+	if err == nil {
+		if err = rename(temporary, target.path); err != nil {
+			target.volume.Discard(temporary)
+		}
+	}
+	return err
+}
+
+// fill writes one file, and removes a temporary one that it could not finish.
+func (c *copier) fill(in io.Reader, v volume, name string, overwrite bool) error {
+	options := hdfs.CreateOptions{Overwrite: overwrite}
+	if c.has("l") {
+		options.Replication = 1
+	}
+	out, err := v.Create(name, options)
+	if err != nil {
+		return err
+	}
+	if c.has("crc") {
+		out = withChecksumFile(out, v, name)
+	}
+	if err = c.pour(out, in); err == nil {
+		err = out.Close()
+	}
+	if err != nil {
+		if out.Abort(); !c.has("d") && strings.HasSuffix(name, temporarySuffix) {
+			v.Discard(name)
+		}
+	}
+	return err
+}
+
+func (c *copier) preserve(source, target item) error {
+	var err error
+	wanted := func(what string) bool { return err == nil && (c.has("p") || c.has("p"+what)) }
+	if wanted("t") {
+		err = target.volume.Chtimes(target.path, source.info.AccessTime(), source.info.ModTime())
+	}
+	if wanted("o") {
+		err = target.volume.Chown(target.path, source.info.Owner(), source.info.Group())
+	}
+	if wanted("p") {
+		err = target.volume.Chmod(target.path, source.info.Mode()&(fs.ModePerm|fs.ModeSticky))
+	}
+	return err
+}

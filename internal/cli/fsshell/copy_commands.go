@@ -1,0 +1,64 @@
+package fsshell
+
+import (
+	"slices"
+	"strings"
+)
+
+const copyHelp = `
+-f  replace files that exist
+-t  how many files to copy at once (16)
+-q  accepted, and has no effect`
+
+var putCommand = command{
+	name: "put", usage: "[-f] [-p] [-l] [-d] [-t <thread count>] [-q <thread pool queue size>] <localsrc> ... <dst>",
+	help: `Copies local files and directories into the cluster. The source - is standard input.` + copyHelp + `
+-p  keep times, owner and mode
+-l  write one replica only
+-d  write straight to <dst>, not first to <dst>._COPYING_`,
+	switches: "f p l d", valued: "t q", minArgs: 1,
+	run: func(s *shell, given flags, args []string) error {
+		return s.copy(given, args, fromLocal)
+	},
+}
+
+var getCommand = command{
+	name: "get", usage: "[-f] [-p] [-crc] [-ignoreCrc] [-t <thread count>] [-q <thread pool queue size>] <src> ... <localdst>",
+	help: `Copies files and directories from the cluster to this machine.` + copyHelp + `
+-p  keep times, owner and mode
+-crc  also write each file's checksums, to .NAME.crc
+-ignoreCrc  read on through checksum errors`,
+	switches: "f p crc ignoreCrc", valued: "t q", minArgs: 1,
+	run: func(s *shell, given flags, args []string) error {
+		s.applyIgnoreCrc(given)
+		return s.copy(given, args, toLocal)
+	},
+}
+
+var cpCommand = command{
+	name: "cp", usage: "[-f] [-p | -p[top]] [-d] [-t <thread count>] [-q <thread pool queue size>] <src> ... <dst>",
+	help: `Copies files and directories, within a file system or between two.` + copyHelp + `
+-p  keep times, owner and mode; -pt, -po and -pp keep one each, and combine as in -pto
+-d  write straight to <dst>, not first to <dst>._COPYING_`,
+	switches: "f d p pt po pp", valued: "t q", refused: "pa px", minArgs: 2,
+	rewrite: splitPreserve,
+	run: func(s *shell, given flags, args []string) error {
+		return s.copy(given, args, between)
+	},
+}
+
+// splitPreserve turns -pto, anywhere before "--", into a leading -pt -po.
+func splitPreserve(args []string) []string {
+	i := slices.IndexFunc(args, func(arg string) bool { return arg == "--" || strings.HasPrefix(arg, "-p") })
+	if i < 0 || args[i] == "--" {
+		return args
+	}
+	split := []string{"-p"}
+	if letters := strings.ToLower(args[i][2:]); letters != "" {
+		split = nil
+		for _, letter := range letters {
+			split = append(split, "-p"+string(letter))
+		}
+	}
+	return slices.Concat(split, args[:i], args[i+1:])
+}
