@@ -7,12 +7,16 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/hex"
 	"errors"
 	"time"
 )
 
 // Pin identifies a cluster's certificate authority to a machine that has not joined yet.
 type Pin [sha256.Size]byte
+
+// String returns the cluster's id, as people see it.
+func (p Pin) String() string { return hex.EncodeToString(p[:8]) }
 
 // NodeTLS is one node's side of the mutual TLS between nodes.
 type NodeTLS struct {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"runtime/debug"
 	"time"
@@ -50,14 +51,14 @@ func startEmbedded(ctx context.Context, dir string) error {
 		return err
 	}
 	cmd := exec.Command(binary, EmbeddedCommand, "--data", dir)
-	cmd.Args[0], cmd.Dir = "hyrax", "/"
+	cmd.Dir = "/" // so that it holds no other directory in use
 	_, err = daemon.Start(ctx, cmd)
 	return err
 }
 
 func hyraxBinary() (string, error) {
 	if build, ok := debug.ReadBuildInfo(); ok && build.Path == mainPackage {
-		return platform.Executable()
+		return os.Executable()
 	}
 	binary, err := exec.LookPath("hyrax")
 	if err != nil {

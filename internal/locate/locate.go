@@ -44,6 +44,7 @@ type Cluster struct {
 	URI      string // hdfs://AUTHORITY
 	User     string
 	Settings conf.Settings // those of HADOOP_CONF_DIR, under Options.Settings; never nil
+	Dir      string        // the data directory, if that is how the cluster was found
 
 	addresses []string
 	token     *auth.Token
@@ -90,6 +91,11 @@ func Running(dir string) *Cluster {
 	return c
 }
 
+// At returns a cluster at one address, for the same caller as c.
+func (c *Cluster) At(address string) *Cluster {
+	return &Cluster{URI: scheme + address, User: c.User, Settings: c.Settings, addresses: []string{address}, token: c.token}
+}
+
 func identify(options Options) (*Cluster, error) {
 	c := &Cluster{User: cmp.Or(options.User, os.Getenv("HADOOP_USER_NAME")), Settings: conf.Settings{}}
 	if options.Token != "" {
@@ -118,7 +124,7 @@ func processUser() string {
 }
 
 func (c *Cluster) useDirectory(dir string) {
-	c.URI = scheme + Nameservice
+	c.URI, c.Dir = scheme+Nameservice, dir
 	for _, node := range datadir.Nodes(dir) {
 		c.addresses = append(c.addresses, datadir.Socket(node))
 	}
@@ -167,5 +173,20 @@ func (c *Cluster) Serves(authority string) bool {
 
 // NewClient returns a client that retries through a failover. An embedded node lives while a client is connected.
 func (c *Cluster) NewClient(protocol string) *rpc.Client {
-	return rpc.NewClient(rpc.ClientConfig{Addresses: c.addresses, Protocol: protocol, User: c.User, Token: c.token, Retry: true, Dial: c.dial})
+	config := c.clientConfig(protocol)
+	config.Retry = true
+	return rpc.NewClient(config)
+}
+
+// NewPlainClient returns a client that sends each call once.
+func (c *Cluster) NewPlainClient(protocol string) *rpc.Client {
+	return rpc.NewClient(c.clientConfig(protocol))
+}
+
+func (c *Cluster) clientConfig(protocol string) rpc.ClientConfig {
+	remedy := "Check that the cluster is up, and that --cluster, HYRAX_CLUSTER or HADOOP_CONF_DIR names it"
+	if c.Dir != "" {
+		remedy = "Start the cluster with `hyrax up --data " + c.Dir + "`"
+	}
+	return rpc.ClientConfig{Addresses: c.addresses, Protocol: protocol, User: c.User, Token: c.token, Dial: c.dial, Remedy: remedy}
 }

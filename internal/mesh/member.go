@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"strconv"
 
@@ -52,6 +53,12 @@ type Member struct {
 	// Clients use these instead, where given.
 	AdvertisedHost  string
 	AdvertisedPorts map[Port]int
+}
+
+// Equal reports whether two members are the same node at the same addresses.
+func (m Member) Equal(other Member) bool {
+	return m.ID == other.ID && m.Host == other.Host && m.AdvertisedHost == other.AdvertisedHost &&
+		maps.Equal(m.Ports, other.Ports) && maps.Equal(m.AdvertisedPorts, other.AdvertisedPorts)
 }
 
 // Address returns where nodes and tasks reach a port.

@@ -31,6 +31,8 @@ type ClientConfig struct {
 
 	// Retry sends a call again, with the same ids, if its connection fails or its server is a standby.
 	Retry bool
+	// Remedy ends the message of an UnreachableError.
+	Remedy string
 	// Dial replaces platform.Dial.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 }
@@ -52,10 +54,15 @@ type Client struct {
 type UnreachableError struct {
 	Addresses []string
 	Cause     error
+	Remedy    string
 }
 
 func (e *UnreachableError) Error() string {
-	return fmt.Sprintf("cannot reach %s: %v", strings.Join(e.Addresses, ", "), e.Cause)
+	message := fmt.Sprintf("cannot reach %s: %v", strings.Join(e.Addresses, ", "), e.Cause)
+	if e.Remedy != "" {
+		message += ". " + e.Remedy
+	}
+	return message
 }
 
 func (e *UnreachableError) Unwrap() error { return e.Cause }
@@ -155,7 +162,7 @@ func (c *Client) connection(ctx context.Context) (*clientConn, error) {
 		}
 		cause = err
 	}
-	return nil, &UnreachableError{Addresses: c.config.Addresses, Cause: cause}
+	return nil, &UnreachableError{Addresses: c.config.Addresses, Cause: cause, Remedy: c.config.Remedy}
 }
 
 // Close fails the calls under way and all later ones.

@@ -1,0 +1,102 @@
+// Package cli is the hyrax command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
+)
+
+const clusterFlag = "cluster"
+
+// exitCode ends the command with a status, after it has printed its own message.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs the command and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process
+	root := newRoot()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	fmt.Fprintln(os.Stderr, "hyrax:", err)
+	return 1
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hyrax",
+		Short: "A Hadoop cluster and its tools in one binary",
+		Long: `Hyrax is a Hadoop cluster and its tools in one binary.
+
+Tools find their cluster through --cluster, HYRAX_CLUSTER or HADOOP_CONF_DIR. With none of them
+set they use the default data directory (HYRAX_DATA, or else ~/.local/share/hyrax): its running
+node, or else an embedded one that starts and stops by itself.`,
+		Example: `  hyrax job wordcount file:README.md
+  hyrax up --detach
+  hyrax fs -put README.md /tmp`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(newUp(), newDown(), newToken(), newEnv(), newVersion(), newEmbedded())
+	root.AddCommand(tools()...)
+	return root
+}
+
+// newTool wraps a tool that parses its own arguments in Hadoop's way. Only --cluster is taken out for it.
+func newTool(name, short string, main tool.Main) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                name,
+		Short:              short,
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cluster, args, err := takeCluster(args)
+			if err != nil {
+				return err
+			}
+			env := tool.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Cluster: cluster}
+			return exitCode(main(cmd.Context(), env, args))
+		},
+	}
+	cmd.SetHelpFunc(func(*cobra.Command, []string) {
+		main(context.Background(), tool.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}, []string{"-help"})
+	})
+	return cmd
+}
+
+func takeCluster(args []string) (cluster string, rest []string, err error) {
+	for i := 0; i < len(args); i++ {
+		name, value, joined := strings.Cut(args[i], "=")
+		switch {
+		case args[i] == "--":
+			return cluster, append(rest, args[i:]...), nil
+		case name != "--"+clusterFlag:
+			rest = append(rest, args[i])
+			continue
+		case !joined && i+1 < len(args):
+			i++
+			value = args[i]
+		}
+		if cluster = value; cluster == "" {
+			return "", nil, errors.New("--cluster needs a value, such as --cluster 127.0.0.1")
+		}
+	}
+	return cluster, rest, nil
+}

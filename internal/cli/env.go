@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/locate"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/node"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+const (
+	// envMark ends each file that env writes, and so may replace.
+	envMark      = "<!-- Written by hyrax env, which replaces this file. -->\n"
+	probeTimeout = 2 * time.Second
+	// maxNameNodes bounds the addresses that a client tries. Any node answers.
+	maxNameNodes = 5
+)
+
+func newEnv() *cobra.Command {
+	var from target
+	var out string
+	cmd := &cobra.Command{
+		Use:     "env",
+		Short:   "Point Apache's clients and Spark at this cluster",
+		Long:    "Write the XML files that point Apache's clients and Spark at this cluster, and print the shell commands that select them.",
+		Example: `  eval "$(hyrax env)" && hadoop fs -ls /`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := writeClientSettings(cmd.Context(), from, out)
+			if err == nil {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "export HADOOP_CONF_DIR=%s\nexport YARN_CONF_DIR=%[1]s\n", shellWord(dir))
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "write the files to `DIR` (default: ~/.config/hyrax/CLUSTER)")
+	from.define(cmd)
+	return cmd
+}
+
+func writeClientSettings(ctx context.Context, from target, dir string) (string, error) {
+	cluster, err := from.find(ctx)
+	if err != nil {
+		return "", err
+	}
+	status, err := callNode(ctx, cluster, node.StatusMethod, &struct{}{})
+	if err != nil {
+		return "", err
+	}
+	if status.Embedded {
+		return "", node.ErrEmbedded
+	}
+	if dir == "" {
+		home, err := os.UserConfigDir()
+		if err != nil {
+			return "", fmt.Errorf("%w.\nGive --out a directory", err)
+		}
+		dir = filepath.Join(home, "hyrax", filepath.Base(status.Cluster))
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", err
+	}
+	return dir, writeSiteFiles(dir, clientSettings(openTo(ctx, cluster, status.HDFS)))
+}
+
+// openTo drops the nodes that would turn this client away, since a refusal makes no client try the next.
+// The first has just answered. A node that is down is kept unless another refused.
+func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint) []mesh.Endpoint {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	nodes = nodes[:min(len(nodes), maxNameNodes)]
+	outcomes := make([]error, len(nodes))
+	var probes sync.WaitGroup
+	for i := 1; i < len(nodes); i++ {
+		probes.Go(func() { _, outcomes[i] = callNode(ctx, cluster.At(nodes[i].String()), node.StatusMethod, &struct{}{}) })
+	}
+	probes.Wait()
+	refused := rpc.ClassOf(errors.Join(outcomes...)) != ""
+	var open []mesh.Endpoint
+	for i, err := range outcomes {
+		if err == nil || !refused {
+			open = append(open, nodes[i])
+		}
+	}
+	return open
+}
+
+func clientSettings(nodes []mesh.Endpoint) map[string]conf.Settings {
+	const service = locate.Nameservice
+	hdfs := conf.Settings{
+		"dfs.nameservices": service,
+		"dfs.client.failover.proxy.provider." + service: "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
+	}
+	var names []string
+	for i, address := range nodes {
+		names = append(names, "node"+strconv.Itoa(i+1))
+		hdfs["dfs.namenode.rpc-address."+service+"."+names[i]] = address.String()
+	}
+	hdfs["dfs.ha.namenodes."+service] = strings.Join(names, ",")
+	authority := service
+	if len(nodes) == 1 {
+		authority = nodes[0].String() // a node that is down is then an error in seconds, not minutes
+	}
+	return map[string]conf.Settings{"core-site.xml": {"fs.defaultFS": "hdfs://" + authority}, "hdfs-site.xml": hdfs}
+}
+
+func writeSiteFiles(dir string, files map[string]conf.Settings) error {
+	for name := range files {
+		switch old, err := os.ReadFile(filepath.Join(dir, name)); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case !bytes.Contains(old, []byte(strings.TrimSpace(envMark))):
+			return fmt.Errorf("%s was not written by hyrax env, so it was left untouched.\nMove it away, or give --out another directory", filepath.Join(dir, name))
+		}
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for name, settings := range files {
+		// A client that starts meanwhile reads the old file or the new one.
+		draft := filepath.Join(dir, fmt.Sprintf(".%s.%d", name, os.Getpid()))
+		err := os.WriteFile(draft, append(settings.XML(), envMark...), 0o644)
+		if err == nil {
+			err = os.Rename(draft, filepath.Join(dir, name))
+		}
+		if err != nil {
+			return errors.Join(err, os.RemoveAll(draft))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hyrax-data/hyrax/internal/daemon"
+	"github.com/hyrax-data/hyrax/internal/datadir"
+	"github.com/hyrax-data/hyrax/internal/locate"
+	"github.com/hyrax-data/hyrax/internal/node"
+)
+
+func newUp() *cobra.Command {
+	var flags upFlags
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a node",
+		Long: `Run a node until Ctrl-C or hyrax down. There is no format step: an empty data directory
+founds a cluster, or joins one with --join. A line with "ready" is printed once the node serves.`,
+		Example: `  hyrax up --detach
+  hyrax up --nodes 3
+  hyrax up --listen 10.0.0.1       # on the first machine
+  hyrax up --join TOKEN            # on each other one, with a token from hyrax token`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return reportingToParent(func(out announcer) error { return up(cmd, flags, out) })
+		},
+	}
+	flags.define(cmd)
+	return cmd
+}
+
+func up(cmd *cobra.Command, flags upFlags, out announcer) error {
+	config, err := flags.config()
+	if err != nil {
+		return err
+	}
+	switch {
+	case flags.detach && out.parent == nil:
+		return detach(cmd.Context(), config.Dir)
+	case cmd.Flags().Changed("nodes") || datadir.IsGroup(config.Dir):
+		return runGroup(cmd, flags, config, out)
+	}
+	// A group's parent needs to hear when each node really serves.
+	out.patient = flags.inGroup
+	config.Console = os.Stderr
+	return runNode(cmd.Context(), config, out)
+}
+
+// detach runs this same command again as a daemon.
+func detach(ctx context.Context, dir string) error {
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	text, err := daemon.Start(ctx, exec.Command(binary, os.Args[1:]...))
+	if err == nil {
+		fmt.Printf("%s\nStop it with `hyrax down%s`.\n", text, dataOption(dir))
+	}
+	return err
+}
+
+func newEmbedded() *cobra.Command {
+	config := node.Config{Embedded: true, Ports: node.FreePorts()}
+	cmd := &cobra.Command{
+		Use:    locate.EmbeddedCommand,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return reportingToParent(func(out announcer) error { return runNode(cmd.Context(), config, out) })
+		},
+	}
+	cmd.Flags().StringVar(&config.Dir, "data", "", "")
+	return cmd
+}
+
+// announcer tells whoever started this process how the start goes: a person, or a parent process.
+type announcer struct {
+	parent  *daemon.Parent
+	patient bool // the parent waits for as long as it takes
+	told    *bool
+}
+
+func reportingToParent(run func(announcer) error) error {
+	out := announcer{parent: daemon.FindParent(), told: new(false)}
+	err := run(out)
+	if out.parent == nil || *out.told {
+		return err
+	}
+	if err == nil {
+		err = errors.New("the node was stopped while it started")
+	}
+	out.parent.Failed(err)
+	return exitCode(1)
+}
+
+func (a announcer) ready(text string) {
+	if *a.told = true; a.parent != nil {
+		a.parent.Ready(text)
+	} else {
+		fmt.Println(text)
+	}
+}
+
+// waiting releases `up --detach`, so that a script can go on to start the nodes that are awaited.
+func (a announcer) waiting(text string) {
+	if !a.patient {
+		a.ready(text)
+	}
+}

@@ -1,0 +1,197 @@
+// Package cluster keeps the list of members in the control group, lets machines join,
+// and makes every replicated group follow that list.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+const (
+	protocol   = "hyrax.Cluster"
+	retryPause = 100 * time.Millisecond
+)
+
+var (
+	announceMethod = rpc.Native[mesh.Member, struct{}](protocol, "announce")
+	pingMethod     = rpc.Native[struct{}, struct{}](protocol, "ping")
+)
+
+// Config describes this node's membership.
+type Config struct {
+	Mesh    *mesh.Node
+	Control *replog.Group // runs Machine
+	Secret  []byte        // handed to machines that join
+	Pin     auth.Pin
+	// Changed gets each new member list. A node keeps it, to find the others before any group has a leader.
+	Changed func([]mesh.Member)
+	Logger  *slog.Logger
+}
+
+// Cluster is this node's view of the membership.
+type Cluster struct {
+	config    Config
+	self      mesh.Member
+	strangers *rpc.Server
+	cancel    context.CancelFunc
+	running   sync.WaitGroup
+
+	mu      sync.Mutex
+	members []mesh.Member // longest-serving first
+	changed chan struct{} // closed when members is replaced
+	groups  []*replog.Group
+}
+
+// Start follows the control group's member list until Close.
+func Start(config Config) *Cluster {
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &Cluster{config: config, cancel: cancel, changed: make(chan struct{}), strangers: rpc.NewServer(config.Logger)}
+	c.self, _ = config.Mesh.Member(config.Mesh.Self())
+	joinMethod.Handle(c.strangers, c.admit)
+	announceMethod.Handle(config.Mesh.Server(), c.record)
+	pingMethod.Handle(config.Mesh.Server(), func(context.Context, *struct{}) (*struct{}, error) { return nil, nil })
+	c.Govern(config.Control)
+	c.running.Go(func() { c.follow(ctx) })
+	return c
+}
+
+// Close stops following the list. The node stays a member.
+func (c *Cluster) Close() {
+	c.cancel()
+	c.strangers.Close()
+	c.running.Wait()
+}
+
+// Members returns the members that this node knows of, longest-serving first, and a channel that closes when they change.
+func (c *Cluster) Members() ([]mesh.Member, <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.members, c.changed
+}
+
+func (c *Cluster) follow(ctx context.Context) {
+	for {
+		applied := c.config.Control.Changed()
+		var members []mesh.Member
+		err := c.config.Control.ReadLocal(func(r replog.Reader) error {
+			members = readMembers(r)
+			return nil
+		})
+		if err != nil {
+			return // the group has stopped, and the node with it
+		}
+		if known, _ := c.Members(); len(members) > 0 && !slices.EqualFunc(members, known, mesh.Member.Equal) {
+			c.config.Changed(members)
+			c.config.Mesh.Learn(members...)
+			c.mu.Lock()
+			close(c.changed)
+			c.members, c.changed = members, make(chan struct{})
+			c.mu.Unlock()
+		}
+		select {
+		case <-applied:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Announce returns once the member list has this node at its present addresses and every group answers.
+// It waits for a majority as long as ctx allows.
+func (c *Cluster) Announce(ctx context.Context) error {
+	for {
+		err := c.announceOnce(ctx)
+		if err == nil || rpc.ClassOf(err) == classUnreachable {
+			return err
+		}
+		c.config.Logger.Debug("not serving yet", "reason", err)
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", context.Cause(ctx), err)
+		}
+	}
+}
+
+func (c *Cluster) announceOnce(ctx context.Context) error {
+	if err := c.enlist(ctx); err != nil {
+		return err
+	}
+	for _, group := range c.governed() {
+		if err := group.Read(ctx, func(replog.Reader) error { return nil }); err != nil {
+			return err
+		}
+	}
+	for {
+		members, changed := c.Members()
+		if slices.ContainsFunc(members, c.self.Equal) {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// enlist records this node's addresses. A node that is not in the control group yet goes through one that is.
+func (c *Cluster) enlist(ctx context.Context) error {
+	status := c.config.Control.Status()
+	if slices.Contains(slices.Concat(status.Voters, status.Learners), c.self.ID) {
+		var listed bool
+		err := c.config.Control.Read(ctx, func(r replog.Reader) error {
+			listed = slices.ContainsFunc(readMembers(r), c.self.Equal)
+			return nil
+		})
+		if err != nil || listed {
+			return err
+		}
+		return c.propose(ctx, command{Announce: &c.self})
+	}
+	err := errors.New("no other member is known")
+	for _, member := range c.config.Mesh.Members() {
+		if member.ID == c.self.ID {
+			continue
+		}
+		if _, err = announceMethod.Call(ctx, c.config.Mesh.To(member.ID), &c.self); err == nil || rpc.ClassOf(err) == classUnreachable {
+			break
+		}
+	}
+	return err
+}
+
+// classUnreachable refuses a node that can call the cluster but cannot be called back.
+const classUnreachable = "java.net.NoRouteToHostException"
+
+func (c *Cluster) record(ctx context.Context, member *mesh.Member) (*struct{}, error) {
+	if member.ID != mesh.CallerOf(ctx) {
+		return nil, auth.Denied("a node may announce only itself")
+	}
+	if _, err := pingMethod.Call(ctx, c.config.Mesh.To(member.ID), &struct{}{}); err != nil {
+		return nil, rpc.Errorf(classUnreachable, "the cluster cannot call this node back at %s (%v).\n"+
+			"Open that port to the other nodes, or give --listen an address that they can reach", member.Address(mesh.Peer), err)
+	}
+	return nil, c.propose(ctx, command{Announce: member})
+}
+
+func (c *Cluster) propose(ctx context.Context, cmd command) error {
+	encoded, err := rpc.Encode(cmd)
+	if err != nil {
+		return err
+	}
+	// A node with a full disk must be able to start, since that is how space is freed.
+	proposal := replog.Proposal{Command: append([]byte{commandTag}, encoded...), Version: CommandVersion, Frees: cmd.Announce != nil}
+	_, err = c.config.Control.Propose(ctx, proposal)
+	return err
+}

@@ -1,0 +1,110 @@
+package node
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+// AdminProtocol is what `hyrax up`, `down`, `token` and `env` speak to a node.
+const AdminProtocol = "hyrax.Node"
+
+// The methods of AdminProtocol. All but StatusMethod are for the node's owner and root.
+var (
+	StatusMethod = rpc.Native[struct{}, Status](AdminProtocol, "status")
+	TokenMethod  = rpc.Native[TokenRequest, string](AdminProtocol, "token")
+	StopMethod   = rpc.Native[struct{}, struct{}](AdminProtocol, "stop")
+	// YieldMethod asks an embedded node to stop as soon as it has no other client.
+	YieldMethod = rpc.Native[struct{}, struct{}](AdminProtocol, "yield")
+)
+
+// ErrNotAdministrator refuses a caller who may not stop or grow the cluster.
+var ErrNotAdministrator = auth.Denied("only the node's owner and root may do this, and only on the node's own machine")
+
+// Status describes a node to one caller.
+type Status struct {
+	Cluster  string
+	Embedded bool
+	// HDFS has every member's RPC address, this node's first.
+	HDFS   []mesh.Endpoint
+	Voters int
+
+	// Only administrators are told these.
+	Dir string
+	PID int
+}
+
+// TokenRequest asks for a join token.
+type TokenRequest struct {
+	Uses     int
+	Lifetime time.Duration
+}
+
+// Status describes the node to a client on its own machine.
+func (n *Node) Status() Status { return n.status(rpc.Call{}) }
+
+func (n *Node) status(call rpc.Call) Status {
+	status := Status{Cluster: n.pin.String(), Embedded: n.config.Embedded, Voters: len(n.control.Status().Voters)}
+	address := func(member mesh.Member) mesh.Endpoint {
+		if call.Local.IsValid() {
+			return member.AddressFor(mesh.HDFS, call, n.self.ID)
+		}
+		return member.Advertised(mesh.HDFS) // the caller is writing settings for other clients
+	}
+	status.HDFS = []mesh.Endpoint{address(n.self)}
+	members, _ := n.cluster.Members()
+	for _, member := range members {
+		if member.ID != n.self.ID {
+			status.HDFS = append(status.HDFS, address(member))
+		}
+	}
+	if call.Principal.Administers() {
+		status.Dir, status.PID = n.config.Dir, os.Getpid()
+	}
+	return status
+}
+
+// IssueToken returns a join token.
+func (n *Node) IssueToken(ctx context.Context, request TokenRequest) (string, error) {
+	token, err := n.cluster.IssueToken(ctx, request.Uses, request.Lifetime)
+	if err != nil {
+		return "", err
+	}
+	return token.String(), nil
+}
+
+func (n *Node) serveAdmin() {
+	StatusMethod.Handle(n.clients, func(ctx context.Context, _ *struct{}) (*Status, error) {
+		return new(n.status(rpc.CallFrom(ctx))), nil
+	})
+	TokenMethod.Handle(n.clients, forAdministrators(func(ctx context.Context, request *TokenRequest) (*string, error) {
+		if n.config.Embedded {
+			return nil, ErrEmbedded
+		}
+		token, err := n.IssueToken(ctx, *request)
+		return &token, err
+	}))
+	StopMethod.Handle(n.clients, forAdministrators(func(context.Context, *struct{}) (*struct{}, error) {
+		n.stop(errStopRequested)
+		return nil, nil
+	}))
+	YieldMethod.Handle(n.clients, forAdministrators(func(context.Context, *struct{}) (*struct{}, error) {
+		if n.embedded != nil {
+			n.embedded.yield()
+		}
+		return nil, nil
+	}))
+}
+
+func forAdministrators[Req, Resp any](handle func(context.Context, *Req) (*Resp, error)) func(context.Context, *Req) (*Resp, error) {
+	return func(ctx context.Context, request *Req) (*Resp, error) {
+		if !rpc.CallFrom(ctx).Principal.Administers() {
+			return nil, ErrNotAdministrator
+		}
+		return handle(ctx, request)
+	}
+}

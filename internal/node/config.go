@@ -1,0 +1,73 @@
+package node
+
+import (
+	"io"
+	"net"
+	"net/netip"
+	"runtime"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hyrax-data/hyrax/internal/locate"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/platform"
+	"github.com/hyrax-data/hyrax/internal/yarn"
+)
+
+// UsualPorts are the ports of a node that is not told otherwise.
+var UsualPorts = map[mesh.Port]int{mesh.HDFS: locate.DefaultPort, mesh.Data: 9866, mesh.Shuffle: 13562, mesh.Peer: 8019}
+
+// FreePorts returns a Config.Ports that takes no usual port.
+func FreePorts() map[mesh.Port]int {
+	ports := map[mesh.Port]int{}
+	for port := range UsualPorts {
+		ports[port] = 0
+	}
+	return ports
+}
+
+// Config describes a node. Only Dir is required.
+type Config struct {
+	Dir string // an absolute path
+	// Listen defaults to loopback, or for a member of a larger cluster to the address by which the others know it.
+	Listen netip.Addr
+	// Ports moves listeners. Zero means any free port, and the same as last time if possible.
+	Ports           map[mesh.Port]int
+	AdvertisedHost  string
+	AdvertisedPorts map[mesh.Port]int
+	Join            string // a join token
+	Trust           []netip.Prefix
+	Capacity        yarn.Resource // for tasks; a zero field takes DefaultCapacity's
+	// Embedded makes the node stop after its last client on the Unix socket.
+	Embedded bool
+	// Console, if set, gets the log as well as the file in Dir.
+	Console io.Writer
+
+	// FS holds the durable state. The lock, socket, log and scratch files are always on the real disk.
+	FS vfs.FS
+	// WrapListener lets a test see every connection that the node accepts.
+	WrapListener func(net.Listener) net.Listener
+}
+
+// DefaultCapacity offers every core and half of the memory to tasks, which leaves the rest to the page cache.
+func DefaultCapacity() yarn.Resource {
+	const unknownMemoryMB = 2048
+	capacity := yarn.Resource{MemoryMB: int(platform.Memory() >> 20 / 2), VCores: runtime.GOMAXPROCS(0)}
+	if capacity.MemoryMB == 0 {
+		capacity.MemoryMB = unknownMemoryMB
+	}
+	return capacity
+}
+
+func (c Config) withDefaults() Config {
+	if c.FS == nil {
+		c.FS = vfs.Default
+	}
+	if c.Capacity.MemoryMB == 0 {
+		c.Capacity.MemoryMB = DefaultCapacity().MemoryMB
+	}
+	if c.Capacity.VCores == 0 {
+		c.Capacity.VCores = DefaultCapacity().VCores
+	}
+	return c
+}

@@ -1,0 +1,109 @@
+package node
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hyrax-data/hyrax/internal/mesh"
+)
+
+// The identity file is one line, "hyrax FORMAT CRC32", and then JSON. FORMAT covers the layout of the whole data directory.
+const (
+	identityFile    = "identity"
+	identityDraft   = identityFile + ".new"
+	directoryFormat = 1
+)
+
+// identity says which node of which cluster a data directory holds.
+type identity struct {
+	Node    mesh.ID
+	Secret  []byte // the cluster's
+	Founder bool
+	// Established is set once the node has served. From then on, missing state is damage and never a new start.
+	Established bool
+	Members     []mesh.Member // as last known
+}
+
+func (id *identity) encode() []byte {
+	body, _ := json.Marshal(id) // plain data always encodes
+	return append(fmt.Appendf(nil, "hyrax %d %08x\n", directoryFormat, crc32.ChecksumIEEE(body)), body...)
+}
+
+func decodeIdentity(text []byte) (*identity, error) {
+	header, body, _ := bytes.Cut(text, []byte("\n"))
+	var format int
+	var checksum uint32
+	_, err := fmt.Sscanf(string(header), "hyrax %d %x", &format, &checksum)
+	if format > directoryFormat {
+		return nil, fmt.Errorf("is in format %d, from a newer Hyrax; this one reads format %d.\nRun the newer release", format, directoryFormat)
+	}
+	id := new(identity)
+	if err != nil || checksum != crc32.ChecksumIEEE(body) || json.Unmarshal(body, id) != nil || id.Node == 0 {
+		return nil, errors.New("is damaged.\nRestore it from a copy, or give --data an empty directory and join the cluster again")
+	}
+	return id, nil
+}
+
+// loadIdentity returns nil if the store has none.
+func loadIdentity(disk vfs.FS, store string) (*identity, error) {
+	path := disk.PathJoin(store, identityFile)
+	file, err := disk.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(file)
+	if err != nil {
+		return nil, err
+	}
+	id, err := decodeIdentity(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return id, nil
+}
+
+// save replaces the file atomically and durably.
+func (id *identity) save(disk vfs.FS, store string) error {
+	draft := disk.PathJoin(store, identityDraft)
+	file, err := disk.Create(draft, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(id.encode())
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := disk.Rename(draft, disk.PathJoin(store, identityFile)); err != nil {
+		return err
+	}
+	return syncDir(disk, store)
+}
+
+func syncDir(disk vfs.FS, path string) error {
+	dir, err := disk.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// self returns this node's last known addresses.
+func (id *identity) self() mesh.Member {
+	for _, member := range id.Members {
+		if member.ID == id.Node {
+			return member
+		}
+	}
+	return mesh.Member{}
+}

@@ -1,0 +1,142 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/hyrax-data/hyrax/internal/datadir"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/platform"
+)
+
+var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+// listen binds every port, and returns this node's addresses. Connections wait in the
+// kernel until the services are built, so a client that is early is served, not refused.
+// peers are the other members' addresses, and last is where this node was before.
+func (n *Node) listen(ctx context.Context, peers []string, last mesh.Member) (mesh.Member, error) {
+	ip, host, err := n.chooseAddress(peers, last)
+	if err != nil {
+		return mesh.Member{}, err
+	}
+	self := mesh.Member{Host: host, Ports: map[mesh.Port]int{}, AdvertisedHost: n.config.AdvertisedHost, AdvertisedPorts: n.config.AdvertisedPorts}
+	ports := slices.SortedFunc(maps.Keys(UsualPorts), func(a, b mesh.Port) int { return UsualPorts[a] - UsualPorts[b] })
+	for _, port := range ports {
+		listener, err := n.bind(ctx, ip, port, last.Ports[port])
+		if err != nil {
+			return mesh.Member{}, err
+		}
+		n.listeners[port] = n.adopt(listener)
+		self.Ports[port] = int(platform.AddrPort(listener.Addr()).Port())
+	}
+	return self, n.listenUnix(ctx)
+}
+
+// chooseAddress returns the address to bind, and the one by which other nodes reach it.
+func (n *Node) chooseAddress(peers []string, last mesh.Member) (ip netip.Addr, host string, err error) {
+	ip = n.config.Listen
+	route, routed := routeTo(peers)
+	if !ip.IsValid() {
+		ip = loopback
+		if previous, err := netip.ParseAddr(last.Host); err == nil && len(peers) > 0 {
+			ip = previous
+		} else if routed {
+			ip = route
+		}
+	}
+	switch {
+	case ip.IsLoopback() && routed && !route.IsLoopback():
+		return ip, "", fmt.Errorf("the other nodes, such as %s, cannot reach %s.\nUse --listen %s", peers[0], ip, route)
+	case !ip.IsUnspecified():
+		return ip, ip.String(), nil
+	case routed:
+		return ip, route.String(), nil
+	}
+	return ip, ownAddress(n.config.AdvertisedHost).String(), nil
+}
+
+// routeTo returns this machine's address on the way to the first peer that has a route. It sends nothing.
+func routeTo(peers []string) (netip.Addr, bool) {
+	for _, peer := range peers {
+		if conn, err := net.Dial("udp", peer); err == nil {
+			local := conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()
+			_ = conn.Close()
+			return local, true
+		}
+	}
+	return netip.Addr{}, false
+}
+
+// ownAddress picks one of this machine's addresses: the preferred one if it is its own, or else the first that is not loopback.
+func ownAddress(preferred string) netip.Addr {
+	addresses, _ := net.InterfaceAddrs() // without them only loopback is known
+	chosen := loopback
+	for _, address := range addresses {
+		prefix, err := netip.ParsePrefix(address.String())
+		if ip := prefix.Addr(); err == nil && ip.IsGlobalUnicast() {
+			if ip.String() == preferred {
+				return ip
+			}
+			if chosen.IsLoopback() || (ip.Is4() && !chosen.Is4()) {
+				chosen = ip
+			}
+		}
+	}
+	return chosen
+}
+
+func (n *Node) bind(ctx context.Context, ip netip.Addr, port mesh.Port, lastNumber int) (net.Listener, error) {
+	number, moved := n.config.Ports[port]
+	if !moved {
+		number = UsualPorts[port]
+	}
+	at := func(number int) string { return netip.AddrPortFrom(ip, uint16(number)).String() }
+	if number == 0 && lastNumber != 0 && lastNumber != UsualPorts[port] && !n.config.Embedded {
+		if listener, err := platform.Listen(ctx, at(lastNumber)); err == nil {
+			return listener, nil
+		}
+	}
+	listener, err := platform.Listen(ctx, at(number))
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("the %s port, %s, is in use.\nStop the program that has it (often another Hyrax node, or Apache Hadoop), "+
+			"or move it with --port %[1]s=NUMBER; --port all=0 picks free ports", port, at(number))
+	case errors.Is(err, syscall.EADDRNOTAVAIL):
+		return nil, fmt.Errorf("%s is not an address of this machine.\nGive --listen one that is; --advertise sets what clients are told", ip)
+	case err != nil:
+		return nil, fmt.Errorf("cannot open the %s port: %w.\nMove it with --port %[1]s=NUMBER", port, err)
+	}
+	return listener, nil
+}
+
+// listenUnix opens the socket to every local user, who is then exactly themselves, as over loopback.
+func (n *Node) listenUnix(ctx context.Context) error {
+	path := filepath.Join(n.config.Dir, datadir.SocketFile)
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) { // we hold the lock, so it is a dead node's
+		return err
+	}
+	listener, err := platform.Listen(ctx, datadir.Socket(n.config.Dir))
+	if err != nil {
+		return fmt.Errorf("cannot open the node's socket: %w.\nGive --data a short path on a local disk", err)
+	}
+	n.socket = n.adopt(listener)
+	n.onClose(func() { _ = os.Remove(path) }) // the next start would remove it
+	return os.Chmod(path, 0o666)
+}
+
+func (n *Node) adopt(listener net.Listener) net.Listener {
+	if n.config.WrapListener != nil {
+		listener = n.config.WrapListener(listener)
+	}
+	n.onClose(func() { _ = listener.Close() }) // its service may have closed it
+	return listener
+}

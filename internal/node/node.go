@@ -1,0 +1,165 @@
+// Package node builds a running Hyrax node. It is the only place where services are wired together.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/cluster"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/platform"
+	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/yarn"
+	"github.com/hyrax-data/hyrax/internal/yarn/launch"
+)
+
+// promotionPatience is how long a new node waits for its vote before it serves without one.
+const promotionPatience = 5 * time.Second
+
+// errStopRequested is the cause of an orderly stop.
+var errStopRequested = errors.New("the node was asked to stop")
+
+// Node is one member of a cluster, with all of its services.
+type Node struct {
+	config Config
+	log    *slog.Logger
+	lock   *Lock
+
+	identityMu sync.Mutex
+	identity   *identity
+
+	self      mesh.Member
+	keys      *auth.Keys
+	pin       auth.Pin
+	listeners map[mesh.Port]net.Listener
+	socket    net.Listener
+	clients   *rpc.Server // calls from clients and tasks, on the HDFS port and the Unix socket
+	mesh      *mesh.Node
+	control   *replog.Group
+	cluster   *cluster.Cluster
+	yarn      *yarn.Service
+	launcher  *launch.Launcher
+	embedded  *embedded // nil unless the node is embedded
+
+	ctx       context.Context // ends, with the cause, when the node must stop
+	stop      context.CancelCauseFunc
+	closers   []func()
+	closeOnce sync.Once
+}
+
+// Start builds a node and opens it to clients. Calls are held until it is ready.
+func Start(ctx context.Context, config Config) (*Node, error) {
+	if !platform.CanRunNode {
+		return nil, errors.New("a node needs Linux or macOS.\nPoint the tools at a cluster with --cluster HOST")
+	}
+	n := &Node{config: config.withDefaults(), listeners: map[mesh.Port]net.Listener{}}
+	n.ctx, n.stop = context.WithCancelCause(context.Background())
+	for _, step := range []func(context.Context) error{n.establish, n.startCluster, n.startHDFS, n.startYARN, n.startDataflow, n.open} {
+		if err := step(ctx); err != nil {
+			n.Close()
+			return nil, explainDisk(err, config.Dir)
+		}
+	}
+	return n, nil
+}
+
+func (n *Node) startYARN(context.Context) (err error) {
+	if n.launcher, err = launch.New(filepath.Join(n.config.Dir, scratchFolder)); err != nil {
+		return err
+	}
+	n.onClose(func() { n.logFailure("clear the scratch directory", n.launcher.Close()) })
+	n.yarn = yarn.Start(yarn.Config{Mesh: n.mesh, Group: n.control, Capacity: n.config.Capacity, Logger: n.log})
+	n.onClose(n.yarn.Close)
+	return nil
+}
+
+// open lets calls in. Being last, its closer runs first: clients see their connections end and try another node.
+func (n *Node) open(context.Context) error {
+	gate := auth.NewGate(n.keys, uint32(os.Geteuid()), n.config.Trust)
+	n.serveAdmin()
+	n.mesh.Start()
+	n.onClose(n.mesh.Close)
+	n.onClose(n.clients.Close)
+	if n.config.Embedded {
+		n.serveEmbedded(gate)
+	} else {
+		go n.clients.Serve(n.socket, gate)
+	}
+	go n.clients.Serve(n.listeners[mesh.HDFS], gate)
+	return nil
+}
+
+// AwaitReady returns once the node is a member, at its present addresses, of a cluster that has a majority.
+func (n *Node) AwaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(n.ctx, func() { cancel(context.Cause(n.ctx)) })()
+	if err := n.cluster.Announce(ctx); err != nil {
+		return explainDisk(err, n.config.Dir)
+	}
+	if !n.loadIdentity().Established {
+		patience, stop := context.WithTimeout(ctx, promotionPatience)
+		defer stop()
+		n.logFailure("give this node its vote", n.cluster.AwaitVoters(patience))
+	}
+	return explainDisk(n.updateIdentity(func(id *identity) { id.Established = true }), n.config.Dir)
+}
+
+// Stopping is closed when the node was asked to stop, or cannot go on. It must still be closed.
+func (n *Node) Stopping() <-chan struct{} { return n.ctx.Done() }
+
+// Err returns why the node cannot go on, or nil.
+func (n *Node) Err() error {
+	if cause := context.Cause(n.ctx); !errors.Is(cause, errStopRequested) {
+		return explainDisk(cause, n.config.Dir)
+	}
+	return nil
+}
+
+// DirIntact is false if the data directory was removed under the node. The process should then exit without Close,
+// which would write to a path that may by now be another node's.
+func (n *Node) DirIntact() bool { return n.lock.Intact() }
+
+// Close stops the services, in the reverse of the order in which they started.
+func (n *Node) Close() {
+	n.closeOnce.Do(func() {
+		n.stop(errStopRequested)
+		for _, closer := range slices.Backward(n.closers) {
+			closer()
+		}
+	})
+}
+
+func (n *Node) onClose(closer func()) { n.closers = append(n.closers, closer) }
+
+// fail stops the node for good, because one of its services cannot go on.
+func (n *Node) fail(err error) {
+	if n.ctx.Err() == nil {
+		n.log.Error("stopping", "cause", err)
+		n.stop(err)
+	}
+}
+
+func (n *Node) logFailure(action string, err error) {
+	if err != nil {
+		n.log.Warn("could not "+action, "error", err)
+	}
+}
+
+func explainDisk(err error, dir string) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fmt.Errorf("the disk that holds %s is full: %w.\nFree some space on it, or move the directory to a larger disk, and start the node again", dir, err)
+	}
+	return err
+}
