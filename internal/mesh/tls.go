@@ -31,11 +31,15 @@ type TLS struct {
 
 // Dial implements Transport.
 func (t TLS) Dial(ctx context.Context, to Member, service string) (net.Conn, error) {
+	return t.greet(ctx, to.Address(Peer).String(), t.Identity.Client(to.ID.String()), service)
+}
+
+func (t TLS) greet(ctx context.Context, address string, config *tls.Config, service string) (net.Conn, error) {
 	greeting, err := rpc.Encode(hello{Service: service, From: t.Self.Address(Peer)})
 	if err != nil {
 		return nil, err
 	}
-	conn, err := DialTLS(ctx, to.Address(Peer).String(), t.Identity.Client(to.ID.String()))
+	conn, err := DialTLS(ctx, address, config)
 	if err != nil {
 		return nil, err
 	}

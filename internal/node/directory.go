@@ -15,6 +15,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/daemon"
 	"github.com/hyrax-data/hyrax/internal/datadir"
+	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/platform"
 )
 
@@ -32,7 +33,7 @@ type Lock struct {
 
 // LockDir makes dir if it is missing, and takes its lock or returns an error that is daemon.ErrLocked.
 func LockDir(dir string) (*Lock, error) {
-	if err := makeDurableDir(vfs.Default, dir, 0o755); err != nil {
+	if err := durable.MkdirAll(vfs.Default, dir, 0o755); err != nil {
 		return nil, fmt.Errorf("cannot make the data directory: %w.\nGive --data a directory that you can write to", err)
 	}
 	lock := flock.New(filepath.Join(dir, datadir.LockFile))
@@ -76,21 +77,6 @@ func (l *Lock) Intact() bool {
 
 // Close releases the lock.
 func (l *Lock) Close() error { return l.flock.Close() }
-
-// makeDurableDir is MkdirAll whose new entries survive a power cut.
-func makeDurableDir(disk vfs.FS, dir string, mode fs.FileMode) error {
-	if _, err := disk.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	parent := disk.PathDir(dir)
-	if err := makeDurableDir(disk, parent, 0o755); err != nil {
-		return err
-	}
-	if err := disk.MkdirAll(dir, mode); err != nil {
-		return err
-	}
-	return syncDir(disk, parent)
-}
 
 // inspect returns the identity in a data directory, or nil if it is new. It writes nothing, so a refused directory stays untouched.
 func inspect(disk vfs.FS, dir string) (*identity, error) {
@@ -140,7 +126,7 @@ func LockGroup(dir string) (*Lock, error) {
 	if err != nil || datadir.IsGroup(dir) {
 		return lock, err
 	}
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, datadir.GroupFile), nil, 0o644), syncDir(vfs.Default, dir)); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, datadir.GroupFile), nil, 0o644), durable.SyncDir(vfs.Default, dir)); err != nil {
 		return nil, errors.Join(explainDisk(err, dir), lock.Close())
 	}
 	return lock, nil

@@ -11,13 +11,14 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 )
 
 // The identity file is one line, "hyrax FORMAT CRC32", and then JSON. FORMAT covers the layout of the whole data directory.
 const (
 	identityFile    = "identity"
-	identityDraft   = identityFile + ".new"
+	identityDraft   = identityFile + durable.DraftSuffix
 	directoryFormat = 1
 )
 
@@ -73,29 +74,8 @@ func loadIdentity(disk vfs.FS, store string) (*identity, error) {
 	return id, nil
 }
 
-// save replaces the file atomically and durably.
 func (id *identity) save(disk vfs.FS, store string) error {
-	draft := disk.PathJoin(store, identityDraft)
-	file, err := disk.Create(draft, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(id.encode())
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := disk.Rename(draft, disk.PathJoin(store, identityFile)); err != nil {
-		return err
-	}
-	return syncDir(disk, store)
-}
-
-func syncDir(disk vfs.FS, path string) error {
-	dir, err := disk.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.WriteFile(disk, disk.PathJoin(store, identityFile), id.encode())
 }
 
 // self returns this node's last known addresses.

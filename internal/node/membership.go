@@ -14,6 +14,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/cluster"
 	"github.com/hyrax-data/hyrax/internal/datadir"
+	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -70,7 +71,7 @@ func (n *Node) takeDirectory(token *cluster.JoinToken) (err error) {
 		return err
 	}
 	n.openLog()
-	return makeDurableDir(n.config.FS, n.storePath(""), 0o700)
+	return durable.MkdirAll(n.config.FS, n.storePath(""), 0o700)
 }
 
 func (n *Node) acceptDirectory(token *cluster.JoinToken) (*identity, error) {

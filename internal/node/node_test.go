@@ -1,0 +1,220 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/hyrax-data/hyrax/internal/daemon"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+)
+
+func tryStart(t *testing.T, config Config) (*Node, error) {
+	if config.Ports == nil {
+		config.Ports = FreePorts()
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	n, err := Start(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(n.Close)
+	return n, n.AwaitReady(ctx)
+}
+
+func start(t *testing.T, config Config) *Node {
+	t.Helper()
+	n, err := tryStart(t, config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+func refused(t *testing.T, config Config, want string) {
+	t.Helper()
+	if _, err := tryStart(t, config); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want a refusal with %q", err, want)
+	}
+}
+
+func token(t *testing.T, n *Node, uses int, lifetime time.Duration) string {
+	t.Helper()
+	text, err := n.IssueToken(t.Context(), TokenRequest{Uses: uses, Lifetime: lifetime})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func contents(t *testing.T, dir string) map[string]string {
+	files := map[string]string{}
+	must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		text, _ := os.ReadFile(path)
+		files[path] = string(text)
+		return err
+	}))
+	return files
+}
+
+func TestRefusedDirectoriesStayUntouched(t *testing.T) {
+	otherCluster := token(t, start(t, Config{Dir: t.TempDir()}), 1, time.Hour)
+	edit := func(old, replacement string) func(string) error {
+		return func(dir string) error {
+			path := filepath.Join(dir, storeFolder, identityFile)
+			text, err := os.ReadFile(path)
+			return errors.Join(err, os.WriteFile(path, []byte(strings.Replace(string(text), old, replacement, 1)), 0o600))
+		}
+	}
+	for name, c := range map[string]struct {
+		spoil      func(dir string) error
+		join, want string
+	}{
+		"another cluster's": {func(string) error { return nil }, otherCluster, "but the token is for cluster"},
+		"newer format":      {edit("hyrax 1 ", "hyrax 2 "), "", "newer Hyrax"},
+		"damaged identity":  {edit(`"Founder":true`, `"Founder":false`), "", "is damaged"},
+		"lost identity":     {func(dir string) error { return os.Remove(filepath.Join(dir, storeFolder, identityFile)) }, "", "no Hyrax node"},
+		"someone's files": {func(dir string) error {
+			return errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Join(dir, "dfs", "name"), 0o755))
+		}, "", `holds "dfs" but no Hyrax node`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			start(t, Config{Dir: dir}).Close()
+			must(t, c.spoil(dir))
+			before := contents(t, dir)
+			refused(t, Config{Dir: dir, Join: c.join}, c.want)
+			if !maps.Equal(before, contents(t, dir)) {
+				t.Error("the directory was changed")
+			}
+		})
+	}
+}
+
+func TestLostStateIsNeverANewStart(t *testing.T) {
+	dir := t.TempDir()
+	start(t, Config{Dir: dir}).Close()
+	stores, err := filepath.Glob(filepath.Join(dir, storeFolder, "*"))
+	must(t, err)
+	for _, store := range stores {
+		if name := filepath.Base(store); name == "control" || name == "namespace" {
+			must(t, os.Rename(store, store+".away"))
+			refused(t, Config{Dir: dir}, name+" is missing or empty")
+			must(t, os.Rename(store+".away", store))
+		}
+	}
+	start(t, Config{Dir: dir})
+}
+
+func TestLockedDirectoryAndBusyPort(t *testing.T) {
+	first := start(t, Config{Dir: t.TempDir()})
+	if _, err := tryStart(t, Config{Dir: first.config.Dir}); !errors.Is(err, daemon.ErrLocked) || !strings.Contains(err.Error(), "hyrax down") {
+		t.Errorf("a locked directory gave %v", err)
+	}
+	join := token(t, first, 1, time.Hour)
+	ports := FreePorts()
+	ports[mesh.Data] = first.self.Ports[mesh.Data]
+	second := Config{Dir: t.TempDir(), Ports: ports, Join: join}
+	refused(t, second, "--port data=NUMBER")
+	second.Ports = nil
+	start(t, second) // the failure did not spend the token
+}
+
+func TestFullDiskAtFirstStart(t *testing.T) {
+	full := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileWrite {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))
+	refused(t, Config{Dir: t.TempDir(), FS: full}, "Free some space")
+}
+
+func TestPowerCutAtEachStepOfTheFirstStart(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	var mu sync.Mutex
+	var cuts []*vfs.MemFS
+	watched := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {
+			mu.Lock()
+			defer mu.Unlock()
+			cuts = append(cuts, disk.CrashClone(vfs.CrashCloneCfg{}))
+		}
+		return nil
+	}))
+	dir := t.TempDir()
+	start(t, Config{Dir: dir, FS: watched}).Close()
+	if len(cuts) < 10 {
+		t.Fatalf("the start made only %d syncs", len(cuts))
+	}
+	for step, cut := range cuts {
+		n, err := tryStart(t, Config{Dir: dir, FS: cut})
+		if err != nil {
+			t.Fatalf("after a cut before sync %d: %v", step, err)
+		}
+		n.Close()
+	}
+}
+
+func TestJoining(t *testing.T) {
+	first := start(t, Config{Dir: t.TempDir()})
+	once := token(t, first, 1, time.Hour)
+	refused(t, Config{Dir: t.TempDir(), Join: once[:len(once)-3]}, "not a whole join token")
+	refused(t, Config{Dir: t.TempDir(), Join: token(t, first, 1, time.Nanosecond)}, "used or has expired")
+
+	second := start(t, Config{Dir: t.TempDir(), Join: " " + once[:40] + "\r\n" + once[40:] + "\n"})
+	if status := second.Status(); len(status.HDFS) != 2 || status.Voters != 1 || status.Cluster != first.Status().Cluster {
+		t.Errorf("with two nodes: %+v", status)
+	}
+	refused(t, Config{Dir: t.TempDir(), Join: once}, "used or has expired")
+
+	twice := token(t, second, 2, time.Hour)
+	third := start(t, Config{Dir: t.TempDir(), Join: twice})
+	fourth := start(t, Config{Dir: t.TempDir(), Join: twice})
+	if status := fourth.Status(); len(status.HDFS) != 4 || status.Voters != 3 {
+		t.Errorf("with four nodes: %+v", status)
+	}
+
+	// The founder is not special, and a member may come back elsewhere, with its spent token still on the command line.
+	first.Close()
+	third.Close()
+	moved := third.config
+	moved.Listen = loopback.Next()
+	third = start(t, moved)
+	token(t, fourth, 1, time.Hour)
+	if member, _ := third.mesh.Member(third.self.ID); member.Host != "127.0.0.2" || len(third.Status().HDFS) != 4 {
+		t.Errorf("after moving: %+v", third.Status())
+	}
+	third.Close()
+	refused(t, Config{Dir: moved.Dir, Embedded: true}, "one of a cluster of 4")
+}
+
+func FuzzIdentity(f *testing.F) {
+	f.Add((&identity{Node: 1, Secret: []byte("secret")}).encode())
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if id, err := decodeIdentity(text); err == nil {
+			if _, err := decodeIdentity(id.encode()); err != nil {
+				t.Fatalf("what was read cannot be written back: %v", err)
+			}
+		}
+	})
+}
