@@ -1,0 +1,149 @@
+package replog
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+)
+
+// stateFormat is the version of the group's own records in Pebble.
+const stateFormat = 1
+
+var (
+	appliedKey = []byte{metaSpace, 'a'} // format, index, term
+	membersKey = []byte{metaSpace, 'm'} // a raftpb.ConfState
+	callsKey   = []byte{metaSpace, 'c'} // the newest generation of calls, and its start
+	// installedKey holds the index at which the state was founded or received
+	// whole. Only at that index may the state be ahead of the log.
+	installedKey = []byte{metaSpace, 'i'}
+)
+
+// applier turns committed entries into state. The loop owns it.
+type applier struct {
+	machine Machine
+	version uint8
+	db      *pebble.DB
+	tx      Tx
+	scratch []byte
+
+	// What follows mirrors the group's records in Pebble.
+	index, term uint64
+	installed   uint64
+	members     *raftpb.ConfState
+	calls       callRecord
+	origins     map[uint64]position // filled on demand
+}
+
+// load reads the group's records, all of which are absent from an empty state.
+func (a *applier) load() error {
+	r := reader{source: a.db}
+	numbers := func(key []byte, into ...*uint64) {
+		if value, found := r.get(key); found {
+			_, err := decodeNumbers(value, into...)
+			r.Fail(err)
+		}
+	}
+	format := uint64(stateFormat)
+	if numbers(appliedKey, &format); format != stateFormat {
+		return fmt.Errorf("the state has format %d and this program reads format %d; run the release that wrote it", format, stateFormat)
+	}
+	a.members, a.calls, a.origins = raftpb.EnsureConfState(nil), callRecord{}, map[uint64]position{}
+	numbers(appliedKey, &format, &a.index, &a.term)
+	numbers(installedKey, &a.installed)
+	numbers(callsKey, &a.calls.generation, &a.calls.started)
+	if value, found := r.get(membersKey); found {
+		r.Fail(proto.Unmarshal(value, a.members))
+	}
+	return r.err
+}
+
+// found starts the state of a group of one. It begins after a first entry that
+// no log holds, so that every later member is sent a snapshot with the members.
+func (a *applier) found(self uint64) error {
+	a.begin()
+	a.setNumbers(installedKey, 1)
+	a.setMembers(raftpb.EnsureConfState(&raftpb.ConfState{Voters: []uint64{self}}))
+	if err := a.commit(1, 1); err != nil {
+		return err
+	}
+	a.installed = 1
+	return nil
+}
+
+func (a *applier) begin() {
+	batch := a.db.NewIndexedBatch()
+	a.tx = Tx{reader: reader{source: batch, key: a.tx.key}, batch: batch}
+}
+
+func (a *applier) setNumbers(key []byte, numbers ...uint64) {
+	a.scratch = encodeNumbers(a.scratch[:0], numbers...)
+	a.tx.Fail(a.tx.batch.Set(key, a.scratch, nil))
+}
+
+func (a *applier) setMembers(members *raftpb.ConfState) {
+	value, err := proto.Marshal(members)
+	a.tx.Fail(err)
+	a.tx.Fail(a.tx.batch.Set(membersKey, value, nil))
+	a.members = members
+}
+
+func (a *applier) commit(index, term uint64) error {
+	defer a.tx.batch.Close()
+	if a.setNumbers(appliedKey, stateFormat, index, term); a.tx.err != nil {
+		return fmt.Errorf("apply entry %d: %w", index, a.tx.err)
+	}
+	a.index, a.term = index, term
+	return a.tx.batch.Commit(pebble.NoSync)
+}
+
+func originKey(node uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{originSpace}, node)
+}
+
+// lastFrom returns the position of the last proposal applied for a node.
+func (a *applier) lastFrom(r *reader, node uint64) position {
+	last, known := a.origins[node]
+	if !known {
+		if value, found := r.get(originKey(node)); found {
+			_, err := decodeNumbers(value, &last.boot, &last.sequence)
+			r.Fail(err)
+		}
+	}
+	return last
+}
+
+// outcome is what a proposal came to.
+type outcome struct {
+	result  []byte
+	refusal error
+}
+
+// run applies e between begin and commit. It reports false if e is a repeat, or
+// has overtaken an earlier proposal, in which case its node sends it again.
+func (a *applier) run(e *envelope, index uint64) (out outcome, ran bool) {
+	tx := &a.tx
+	if e.Version > a.version {
+		tx.Fail(fmt.Errorf("its command has version %d and this program reads up to %d; upgrade this node", e.Version, a.version))
+		return outcome{}, false
+	}
+	last := a.lastFrom(&tx.reader, e.node)
+	if !e.after(last) || e.follows != 0 && (position{e.boot, e.follows}).after(last) {
+		return outcome{}, false
+	}
+	var answered bool
+	if out.result, answered = a.calls.answer(&tx.reader, e.Call); !answered {
+		tx.time, tx.index = time.Unix(0, e.time), index
+		if out.result, out.refusal = a.machine.Apply(tx, e.Command); out.refusal != nil {
+			tx.batch.Reset()
+		} else {
+			a.recordCall(e, out.result)
+		}
+	}
+	a.origins[e.node] = e.position
+	a.setNumbers(originKey(e.node), e.boot, e.sequence)
+	return out, true
+}

@@ -1,0 +1,153 @@
+package replog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/raft/v3/raftpb"
+)
+
+// Proposal is a command for the machine.
+type Proposal struct {
+	Command []byte
+	// Call, if set, makes the command take effect once however often and on
+	// whichever nodes it is proposed: for ten minutes after a success, repeats
+	// get the same result. A refused command is run again.
+	Call Call
+	// Version is the command's version; see Config.Version.
+	Version uint8
+	// Frees marks a command that releases space, and so may use the disk's reserve.
+	Frees bool
+}
+
+// proposal is a Proposal that waits on the node that made it.
+type proposal struct {
+	Proposal
+	outcome
+	ctx      context.Context
+	done     chan struct{}
+	sequence uint64
+	arrived  int // tick
+}
+
+func (p *proposal) finish(out outcome) {
+	p.outcome = out
+	close(p.done)
+}
+
+// Propose commits a command from any node, and returns once this node has
+// applied it. It holds the command through elections. If it ends with ctx's
+// error or ErrNoLeader, the command may still be applied. The proposal's bytes
+// must not be changed afterwards.
+func (g *Group) Propose(ctx context.Context, p Proposal) ([]byte, error) {
+	if len(p.Command) > MaxCommand {
+		return nil, fmt.Errorf("a command of %d bytes is over the limit of %d", len(p.Command), MaxCommand)
+	}
+	if p.Version > g.cfg.Version {
+		return nil, fmt.Errorf("command version %d is newer than the machine's, %d", p.Version, g.cfg.Version)
+	}
+	waiting := &proposal{Proposal: p, ctx: ctx, done: make(chan struct{})}
+	if err := send(ctx, g, g.proposals, waiting); err != nil {
+		return nil, err
+	}
+	if err := g.await(ctx, waiting.done); err != nil {
+		return nil, err
+	}
+	return waiting.result, waiting.refusal
+}
+
+// proposer holds this node's proposals until they are applied. Whenever some may
+// have been lost, it sends all again; the applier skips those it has seen.
+type proposer struct {
+	waiting  []*proposal // by sequence number
+	sent     int         // how many of them this leader has been sent
+	sequence uint64
+	progress int // the tick at which the oldest was sent or one was applied
+}
+
+func (l *loop) accept(p *proposal) {
+	if err := l.reserve.admit(); err != nil && !p.Frees {
+		p.finish(outcome{refusal: err})
+		return
+	}
+	l.proposer.sequence++
+	p.sequence, p.arrived = l.proposer.sequence, l.ticks
+	l.proposer.waiting = append(l.proposer.waiting, p)
+}
+
+func (l *loop) sendProposals() {
+	q := &l.proposer
+	if q.sent == 0 {
+		q.progress = l.ticks
+	}
+	for q.sent < len(q.waiting) && l.leader != 0 {
+		var entries []*raftpb.Entry
+		for size := 0; size < maxMessageBytes && q.sent+len(entries) < len(q.waiting); {
+			i := q.sent + len(entries)
+			e := envelope{Proposal: q.waiting[i].Proposal, node: l.self, position: position{l.state.Boot, q.waiting[i].sequence}}
+			if i > 0 {
+				e.follows = q.waiting[i-1].sequence
+			}
+			entries = append(entries, &raftpb.Entry{Data: e.encode()})
+			size += len(e.Command)
+		}
+		if l.step(&raftpb.Message{Type: raftpb.MsgProp.Enum(), From: new(l.self), Entries: entries}) != nil {
+			return // Raft takes none just now; the next turn tries again
+		}
+		q.sent += len(entries)
+	}
+}
+
+// settle answers the proposal with the given sequence number, if it still waits.
+func (l *loop) settle(sequence uint64, out outcome) {
+	q := &l.proposer
+	if len(q.waiting) > 0 && q.waiting[0].sequence == sequence {
+		q.waiting[0].finish(out)
+		q.waiting[0] = nil
+		q.waiting, q.sent, q.progress = q.waiting[1:], max(q.sent-1, 0), l.ticks
+	}
+}
+
+// settleFromSnapshot answers the proposals that a snapshot has passed over.
+func (l *loop) settleFromSnapshot() error {
+	r := reader{source: l.applier.db}
+	last := l.applier.lastFrom(&r, l.self)
+	for _, p := range slices.Clone(l.proposer.waiting) {
+		if (position{l.state.Boot, p.sequence}).after(last) {
+			break
+		}
+		result, found := l.applier.calls.answer(&r, p.Call)
+		if found {
+			l.settle(p.sequence, outcome{result: result})
+		} else {
+			l.settle(p.sequence, outcome{refusal: ErrResultLost})
+		}
+	}
+	return r.err
+}
+
+func (l *loop) tickProposals() {
+	q := &l.proposer
+	sent := q.sent
+	kept := q.waiting[:0]
+	for i, p := range q.waiting {
+		switch {
+		case p.ctx.Err() != nil:
+		case l.outOfPatience(p.arrived):
+			p.finish(outcome{refusal: ErrNoLeader})
+		default:
+			kept = append(kept, p)
+			continue
+		}
+		if i < sent {
+			q.sent--
+		}
+	}
+	clear(q.waiting[len(kept):])
+	q.waiting = kept
+	// A follower cannot tell whether its message reached the leader.
+	if l.ticks-q.progress > electionTicks && l.leader != l.self {
+		q.sent = 0
+	}
+}

@@ -1,0 +1,81 @@
+package replog
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hyrax-data/hyrax/internal/replog/wal"
+)
+
+const (
+	// MinFreeSpace is the free space, in bytes, below which a group takes only
+	// commands that free space. Other users of its disk should stop above it.
+	MinFreeSpace = 64 << 20
+	ballastSize  = 16 << 20
+)
+
+// reserve keeps room on the disk for deleting. It refuses new work while space
+// is low; and against other programs that fill the disk to the last byte, it
+// holds a ballast file, which it then gives up.
+type reserve struct {
+	fs      vfs.FS
+	dir     string
+	free    uint64
+	low     bool
+	ballast bool
+	dirty   bool // the log was written since the last check
+	fresh   bool // checked since the last tick
+}
+
+func (r *reserve) check() {
+	r.dirty, r.fresh = false, true
+	usage, err := r.fs.GetDiskUsage(r.dir)
+	if err != nil {
+		return // not every file system can tell; writes will
+	}
+	r.free, r.low = usage.AvailBytes, usage.AvailBytes < MinFreeSpace
+	path := r.fs.PathJoin(r.dir, reserveFile)
+	switch {
+	case r.free < ballastSize:
+		_ = r.fs.Remove(path) // it may be gone already
+		r.ballast = false
+	case r.free > 2*MinFreeSpace && !r.ballast:
+		if f, err := r.fs.OpenReadWrite(path, vfs.WriteCategoryUnspecified); err == nil {
+			_ = errors.Join(f.Preallocate(0, ballastSize), f.Close()) // a disk that cannot goes without
+			r.ballast = true
+		}
+	}
+}
+
+func (r *reserve) tick() {
+	if r.dirty {
+		r.check()
+	}
+	r.fresh = false
+}
+
+// admit says whether there is room for a command that takes space.
+func (r *reserve) admit() error {
+	if !r.fresh || r.low {
+		r.check()
+	}
+	if !r.low {
+		return nil
+	}
+	return fmt.Errorf("%w: %s has %d MiB free and needs %d; delete files or free space on that disk",
+		ErrDiskFull, r.dir, r.free>>20, MinFreeSpace>>20)
+}
+
+// withRemedy adds what the operator can do about an error that stops a group.
+func withRemedy(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOSPC):
+		return fmt.Errorf("%w; free space on that disk and start the node again", err)
+	case errors.Is(err, wal.ErrCorrupt):
+		return fmt.Errorf("%w; restore the data directory from a copy, or, if other nodes are healthy, empty it and join them again", err)
+	}
+	return err
+}

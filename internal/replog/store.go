@@ -1,0 +1,143 @@
+package replog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// The first byte of a key says whose it is.
+const (
+	callSpace    = 'c' // generation, client, call id: the answer
+	metaSpace    = 'g' // the group's own records
+	machineSpace = 'm'
+	originSpace  = 'o' // node: its last applied proposal
+)
+
+// store is the Pebble database that holds the applied state.
+type store struct {
+	db      *pebble.DB
+	options *pebble.Options
+	// wedged is closed once Pebble has met a fatal error. The goroutine that met
+	// it never returns and may hold Pebble's locks, so nothing may wait for it.
+	wedged chan struct{}
+
+	mu     sync.RWMutex // readers hold it against close
+	closed bool
+}
+
+func openStore(g *Group) (*store, error) {
+	s := &store{wedged: make(chan struct{})}
+	wedge := sync.OnceFunc(func() { close(s.wedged) })
+	s.options = &pebble.Options{
+		FS:                 g.cfg.FS,
+		DisableWAL:         true,
+		CacheSize:          g.cfg.CacheSize,
+		MemTableSize:       8 << 20,
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		Logger:             pebbleLogger{g.cfg.Logger, func(err error) { g.fail(err); wedge() }},
+		EventListener: &pebble.EventListener{
+			BackgroundError: g.fail,
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { g.fail(info.Details) },
+		},
+	}
+	// Without Pebble's log, only an ingestion that goes straight to disk is durable.
+	s.options.Experimental.DisableIngestAsFlushable = func() bool { return true }
+	s.options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	s.options.EnsureDefaults()
+	err := s.unlessWedged(func() (err error) {
+		s.db, err = pebble.Open(g.cfg.FS.PathJoin(g.cfg.Dir, stateDir), s.options)
+		return err
+	})
+	if errors.Is(err, errWedged) {
+		err = g.Err()
+	}
+	return s, err
+}
+
+var errWedged = errors.New("the state's database stopped after a disk error")
+
+// unlessWedged runs f, and abandons it if Pebble meets a fatal error.
+func (s *store) unlessWedged(f func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- f() }()
+	select {
+	case err := <-done:
+		return err
+	case <-s.wedged:
+		return errWedged
+	}
+}
+
+func (s *store) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return s.db.Close()
+}
+
+// ReadLocal runs read on one consistent view of what this node has applied,
+// which may lag behind the group. Read must not call the group.
+func (g *Group) ReadLocal(read func(Reader) error) error {
+	g.store.mu.RLock()
+	defer g.store.mu.RUnlock()
+	if g.store.closed || g.ctx.Err() != nil {
+		return context.Cause(g.ctx)
+	}
+	snapshot := g.store.db.NewSnapshot()
+	defer snapshot.Close()
+	r := reader{source: snapshot}
+	err := read(&r)
+	if r.err != nil {
+		g.fail(r.err)
+		return g.Err()
+	}
+	return err
+}
+
+// pebbleLogger keeps Pebble from ending the process.
+type pebbleLogger struct {
+	log   *slog.Logger
+	fatal func(error)
+}
+
+func (l pebbleLogger) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
+func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
+
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	l.fatal(fmt.Errorf(format, args...))
+	select {} // Pebble relies on Fatalf not returning
+}
+
+// makeDurableDirs makes the named directories in dir, and dir itself, so that
+// all of them survive a power cut.
+func makeDurableDirs(fs vfs.FS, dir string, names ...string) error {
+	var missing []string
+	for parent := dir; parent != fs.PathDir(parent); parent = fs.PathDir(parent) {
+		if _, err := fs.Stat(parent); err == nil && parent != dir {
+			break
+		}
+		missing = append(missing, fs.PathDir(parent))
+	}
+	for _, name := range names {
+		if err := fs.MkdirAll(fs.PathJoin(dir, name), 0o700); err != nil {
+			return err
+		}
+	}
+	for _, path := range append(missing, dir) {
+		f, err := fs.OpenDir(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
