@@ -11,6 +11,9 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 )
 
+// maxSkip is the longest seek that reads on, rather than making a new request.
+const maxSkip = 256 << 10
+
 // A cursor reads a range of a file in order, and goes on from another replica when one fails.
 type cursor struct {
 	file          *File
@@ -145,7 +148,7 @@ func (f *File) choose(offset int64, failed []string) (block *hdfspb.LocatedBlock
 
 // refresh fetches a block's locations and token again.
 func (f *File) refresh(stale *hdfspb.LocatedBlockProto) error {
-	located, err := f.client.blockLocations(f.info.path, stale.GetOffset(), 1)
+	located, err := f.client.blockLocations(f.path, stale.GetOffset(), 1)
 	if err != nil {
 		return err
 	}

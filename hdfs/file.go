@@ -13,15 +13,17 @@ import (
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
-// maxSkip is the longest seek that reads on, rather than making a new request.
-const maxSkip = 256 << 10
+const maxLength = 1 << 62
 
 // A File reads a file as long as it was when opened, or lists a directory.
 // ReadAt may be called concurrently; the other methods may not.
 type File struct {
 	client *Client
 	name   string
-	info   *FileInfo
+	path   string
+	size   int64
+	isDir  bool
+	info   *FileInfo // nil until it is needed
 
 	mu      sync.Mutex
 	blocks  []*hdfspb.LocatedBlockProto // an element is replaced, never changed
@@ -38,64 +40,52 @@ func (c *Client) Open(name string) (*File, error) {
 	if err != nil {
 		return nil, pathError("open", name, err)
 	}
-	f := &File{client: c, name: name, suspect: map[string]bool{}}
-	status, err := c.locate(abs)
+	f := &File{client: c, name: name, path: abs, suspect: map[string]bool{}}
+	located, err := c.blockLocations(abs, 0, maxLength)
+	if errors.Is(kindOf(rpc.ClassOf(err)), fs.ErrNotExist) { // as it also says of a directory
+		if f.info, _ = c.Stat(abs); f.info != nil && f.info.IsDir() {
+			f.isDir = true
+			return f, nil
+		}
+	}
 	if err == nil {
-		f.info = &FileInfo{path: abs, status: status}
-		f.blocks, err = c.readableBlocks(status)
+		f.blocks, f.size, err = c.readableBlocks(located)
 	}
 	if err != nil {
 		return nil, pathError("open", name, err)
 	}
-	f.cursor = cursor{file: f, limit: f.info.Size()}
+	f.cursor = cursor{file: f, limit: f.size}
 	return f, nil
-}
-
-// locate describes a path, with its blocks if it is a file.
-func (c *Client) locate(abs string) (*hdfspb.HdfsFileStatusProto, error) {
-	located, err := hdfspb.GetLocatedFileInfo.Call(c.ctx, c.namenode, &hdfspb.GetLocatedFileInfoRequestProto{Src: &abs, NeedBlockToken: new(true)})
-	status := located.GetFs()
-	if rpc.ClassOf(err) == rpc.ClassNoSuchMethod { // before Hadoop 3.1
-		var plain *hdfspb.GetFileInfoResponseProto
-		plain, err = hdfspb.GetFileInfo.Call(c.ctx, c.namenode, &hdfspb.GetFileInfoRequestProto{Src: &abs})
-		status = plain.GetFs()
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case status == nil:
-		return nil, fs.ErrNotExist
-	case status.GetFileType() == hdfspb.HdfsFileStatusProto_IS_FILE && status.Locations == nil:
-		status.Locations, err = c.blockLocations(abs, 0, 1<<62)
-	}
-	return status, err
 }
 
 func (c *Client) blockLocations(abs string, offset, length uint64) (*hdfspb.LocatedBlocksProto, error) {
 	response, err := hdfspb.GetBlockLocations.Call(c.ctx, c.namenode, &hdfspb.GetBlockLocationsRequestProto{Src: &abs, Offset: &offset, Length: &length})
+	if err == nil && response.Locations == nil {
+		err = fs.ErrNotExist
+	}
 	return response.GetLocations(), err
 }
 
+// A described value is a file's status, or its blocks.
+type described interface {
+	GetFileEncryptionInfo() *hdfspb.FileEncryptionInfoProto
+	GetEcPolicy() *hdfspb.ErasureCodingPolicyProto
+}
+
 // checkPlain refuses a file whose blocks are not simply its bytes.
-func checkPlain(status *hdfspb.HdfsFileStatusProto) error {
-	switch {
-	case status.GetFileType() == hdfspb.HdfsFileStatusProto_IS_SYMLINK:
-		return fmt.Errorf("it is a symbolic link: %w", errors.ErrUnsupported)
-	case status.GetFileType() != hdfspb.HdfsFileStatusProto_IS_FILE:
-		return nil
-	case status.GetFileEncryptionInfo() != nil || status.GetLocations().GetFileEncryptionInfo() != nil:
+func checkPlain(file described) error {
+	if file.GetFileEncryptionInfo() != nil {
 		return fmt.Errorf("it is in an encryption zone: %w", errors.ErrUnsupported)
-	case status.GetEcPolicy() != nil || status.GetLocations().GetEcPolicy() != nil:
+	} else if file.GetEcPolicy() != nil {
 		return fmt.Errorf("it is erasure-coded: %w", errors.ErrUnsupported)
 	}
 	return nil
 }
 
-// readableBlocks returns the blocks that cover a file, and sets its length to theirs.
-func (c *Client) readableBlocks(status *hdfspb.HdfsFileStatusProto) ([]*hdfspb.LocatedBlockProto, error) {
-	located := status.GetLocations()
-	if err := checkPlain(status); err != nil || located == nil {
-		return nil, err
+// readableBlocks returns the blocks that cover a file, and their length.
+func (c *Client) readableBlocks(located *hdfspb.LocatedBlocksProto) ([]*hdfspb.LocatedBlockProto, int64, error) {
+	if err := checkPlain(located); err != nil {
+		return nil, 0, err
 	}
 	blocks := located.GetBlocks()
 	if last := located.GetLastBlock(); last != nil && !located.GetIsLastBlockComplete() {
@@ -107,16 +97,15 @@ func (c *Client) readableBlocks(status *hdfspb.HdfsFileStatusProto) ([]*hdfspb.L
 	}
 	var length uint64
 	for _, block := range blocks {
-		if block.GetOffset() != length || block.GetB().GetNumBytes() > 1<<62-length {
-			return nil, fmt.Errorf("the NameNode lists no block at byte %d", length)
+		if block.GetOffset() != length || block.GetB().GetNumBytes() > maxLength-length {
+			return nil, 0, fmt.Errorf("the NameNode lists no block at byte %d", length)
 		}
 		length += block.GetB().GetNumBytes()
 	}
 	if length < located.GetFileLength() {
-		return nil, fmt.Errorf("the NameNode lists no block at byte %d", length)
+		return nil, 0, fmt.Errorf("the NameNode lists no block at byte %d", length)
 	}
-	status.Length, status.Locations = &length, nil
-	return blocks, nil
+	return blocks, int64(length), nil
 }
 
 // visibleLength returns how much of a growing block may be read. If no
@@ -145,18 +134,27 @@ func (c *Client) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data := make([]byte, f.info.Size())
+	data := make([]byte, f.size)
 	if _, err := f.ReadAt(data, 0); err != nil {
 		return nil, err
 	}
 	return data, nil
 }
 
-// Stat returns the file's [*FileInfo], as of when it was opened.
-func (f *File) Stat() (fs.FileInfo, error) { return f.info, nil }
+// Stat returns a [*FileInfo] for the file's path, with the length that [File.Size] gives.
+func (f *File) Stat() (fs.FileInfo, error) {
+	if f.info == nil {
+		info, err := f.client.Stat(f.path)
+		if err != nil {
+			return nil, err
+		}
+		info.status.Length, f.info = new(uint64(f.size)), info
+	}
+	return f.info, nil
+}
 
 // Size returns how many bytes the file has to read.
-func (f *File) Size() int64 { return f.info.Size() }
+func (f *File) Size() int64 { return f.size }
 
 // A Block is a part of a file, and where it is kept.
 type Block struct {
@@ -189,7 +187,7 @@ func (f *File) checkReadable(op string) error {
 	defer f.mu.Unlock()
 	if f.closed {
 		return pathError(op, f.name, fs.ErrClosed)
-	} else if f.info.IsDir() {
+	} else if f.isDir {
 		return pathError(op, f.name, syscall.EISDIR)
 	}
 	return nil
@@ -211,7 +209,7 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	if offset < 0 {
 		return 0, pathError("read", f.name, fs.ErrInvalid)
 	}
-	length := min(int64(len(p)), max(0, f.info.Size()-offset))
+	length := min(int64(len(p)), max(0, f.size-offset))
 	c := cursor{file: f, offset: offset, limit: offset + length}
 	defer c.release()
 	n, err := io.ReadFull(&c, p[:length])
@@ -231,7 +229,7 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 	case io.SeekCurrent:
 		offset += f.cursor.offset
 	case io.SeekEnd:
-		offset += f.info.Size()
+		offset += f.size
 	default:
 		offset = -1
 	}

@@ -46,9 +46,6 @@ func (r route) check(overwrite bool) error {
 		}
 	}
 	uri := to.volume.URI() + escape(to.path)
-	if _, isLocal := to.volume.(local); isLocal {
-		uri = "file://" + escape(to.path)
-	}
 	if uri == to.shown {
 		return problem(to.shown, notFound)
 	}

@@ -16,7 +16,7 @@ var rmCommand = command{
 -f          accept a path that does not exist
 -r, -R      delete a directory and everything under it
 -skipTrash  delete at once
--safely     ask before deleting more than hadoop.shell.delete.limit.num.files files (100)`,
+-safely     ask before deleting more than hadoop.shell.safely.delete.limit.num.files files (100)`,
 	switches: "f r R skipTrash safely", minArgs: 1,
 	run: func(s *shell, given flags, args []string) error {
 		items, err := s.expandAll(args, func(arg string) ([]item, error) {
@@ -70,7 +70,7 @@ func (r remover) confirm(it item) (bool, error) {
 	if !r.has("safely") {
 		return true, nil
 	}
-	limit, err := r.settingsFor(it).Int("hadoop.shell.delete.limit.num.files", 100)
+	limit, err := r.settingsFor(it).Int("hadoop.shell.safely.delete.limit.num.files", 100)
 	if err != nil || limit <= 0 {
 		return err == nil, err
 	}
