@@ -1,6 +1,10 @@
 package blockstore
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/hyrax-data/hyrax/internal/durable"
+)
 
 // Delete removes replicas, and stops their writers. It passes over those that
 // the store does not hold, and works on a full disk.
@@ -59,7 +63,7 @@ func (s *Store) removeFiles(replicas []*descriptor) error {
 		}
 	}
 	for dir, removed := range dirs {
-		err := ignoreMissing(syncDir(s.cfg.FS, dir))
+		err := ignoreMissing(durable.SyncDir(s.cfg.FS, dir))
 		if errs = append(errs, err); err != nil {
 			continue
 		}

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hyrax-data/hyrax/internal/durable"
 )
 
 const segmentSuffix = ".journal"
@@ -166,7 +168,7 @@ func (j *journal) roll() error {
 		return err
 	}
 	if _, err = file.WriteAt(encodeSegmentHeader(j.next, salt), 0); err == nil {
-		err = errors.Join(file.SyncData(), syncDir(j.fs, j.dir))
+		err = errors.Join(file.SyncData(), durable.SyncDir(j.fs, j.dir))
 	}
 	if err != nil {
 		return errors.Join(err, file.Close())
@@ -190,12 +192,4 @@ func (j *journal) close() error {
 		j.file = nil
 	}
 	return err
-}
-
-func syncDir(fs vfs.FS, path string) error {
-	dir, err := fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -115,6 +115,13 @@ func (m *model) step() {
 		must(m.t, m.store.Delete(id))
 		delete(m.writers, id)
 		p = promise{deleted: true}
+	case choice < 7 && known && !p.deleted:
+		replica, err := m.store.Seal(id)
+		if must(m.t, err); int(replica.Length) != p.written || w != nil && w.Sync() == nil {
+			m.t.Fatalf("block %d with %d bytes is sealed as %+v, or its writer goes on", id, p.written, replica)
+		}
+		delete(m.writers, id)
+		p.synced = p.written
 	case w == nil:
 		if known && !p.deleted {
 			expect(m.t, m.store, id, p.written)

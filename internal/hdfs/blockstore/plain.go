@@ -6,6 +6,8 @@ import (
 	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hyrax-data/hyrax/internal/durable"
 )
 
 // A plain replica is two files with no header: its bytes, and the checksums of its whole chunks.
@@ -29,6 +31,7 @@ func (s *Store) plainPath(d *descriptor, suffix string) string {
 type plainFiles struct {
 	data, sums vfs.File
 	named      bool // whether the directory entries are durable
+	failed     bool // whether a sync has failed
 }
 
 func (s *Store) openPlain(d *descriptor) (*plainFiles, error) {
@@ -58,9 +61,10 @@ func (p *plainFiles) write(d *descriptor, offset int64, sums, data []byte) error
 func (s *Store) syncPlain(d *descriptor, p *plainFiles) error {
 	err := errors.Join(p.data.SyncData(), p.sums.SyncData())
 	if err == nil && !p.named {
-		err = errors.Join(syncDir(s.cfg.FS, s.plainDir(d)), syncDir(s.cfg.FS, s.blocksDir()))
+		err = errors.Join(durable.SyncDir(s.cfg.FS, s.plainDir(d)), durable.SyncDir(s.cfg.FS, s.blocksDir()))
 		p.named = err == nil
 	}
+	p.failed = p.failed || err != nil
 	return err
 }
 

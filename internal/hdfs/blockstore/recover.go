@@ -2,9 +2,11 @@ package blockstore
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 )
 
@@ -38,7 +40,7 @@ func (s *Store) recover() error {
 		if d.State == deleting {
 			err = s.removeFiles([]*descriptor{d})
 		} else {
-			err = s.interrupt(id)
+			err = s.interrupt(id, true)
 		}
 		if err != nil {
 			s.cfg.Logger.Warn("cannot recover a replica", "block", id, "error", err)
@@ -53,7 +55,7 @@ func (s *Store) makeDirs() error {
 		return err
 	}
 	// The last run may have died before it synced an entry that this one relies on.
-	return errors.Join(syncDir(fs, s.journal.dir), syncDir(fs, s.cfg.Dir), syncDir(fs, fs.PathDir(s.cfg.Dir)))
+	return errors.Join(durable.SyncDir(fs, s.journal.dir), durable.SyncDir(fs, s.cfg.Dir), durable.SyncDir(fs, fs.PathDir(s.cfg.Dir)))
 }
 
 // replay applies one segment. The last stays open for writing, unless it is torn.
@@ -118,15 +120,52 @@ func (s *Store) redo(rec record, unsettled map[uint64]*descriptor) error {
 	return nil
 }
 
+// Seal stops a replica's writer, if it has one, and makes every byte that the
+// replica holds durable. Its length then no longer changes.
+func (s *Store) Seal(id uint64) (Replica, error) {
+	s.mu.Lock()
+	w := s.writers[id]
+	s.mu.Unlock()
+	if w != nil {
+		if err := w.Close(); err != nil {
+			return Replica{}, err
+		}
+	}
+	d, err := s.recommit(id)
+	if err != nil {
+		return Replica{}, err
+	}
+	return d.Replica, diskError(s.journal.sync(d.home + 1))
+}
+
+// recommit journals a descriptor again, since its last change may be in memory only.
+func (s *Store) recommit(id uint64) (*descriptor, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	d, err := s.current(id)
+	switch {
+	case err != nil:
+		return nil, err
+	case !d.held():
+		return nil, fmt.Errorf("block %d: %w", id, ErrNotFound)
+	case s.writers[id] != nil:
+		return nil, fmt.Errorf("block %d has only just begun to be written", id)
+	}
+	next := d.clone()
+	return next, s.commit(d, next, nil, nil)
+}
+
 // interrupt ends the writing of a replica, and keeps as much as is provably whole.
-func (s *Store) interrupt(id uint64) error {
+// After a failed sync the page cache proves nothing, so the tail cannot be kept.
+func (s *Store) interrupt(id uint64, keepTail bool) error {
 	d, err := s.find(id)
 	if err != nil {
 		return err
 	}
 	next := d.clone()
 	next.State = Interrupted
-	if d.Length > d.safe() {
+	next.Length, next.tail = d.safe(), d.safeTail
+	if keepTail && d.Length > d.safe() {
 		next.Length, next.tail, err = s.salvage(d)
 	}
 	s.mu.Lock()

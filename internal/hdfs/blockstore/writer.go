@@ -235,7 +235,7 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	w.err = fmt.Errorf("block %d is closed", w.id)
-	return errors.Join(w.store.interrupt(w.id), w.finish())
+	return errors.Join(w.store.interrupt(w.id, w.plain == nil || !w.plain.failed), w.finish())
 }
 
 // abandon stops the writer of a replica that is being deleted.
