@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// tick is the unit of CPU time in /proc.
+const tick = 10 * time.Millisecond
+
+type usage struct {
+	cpu    time.Duration // including that of children which have ended
+	memory int64         // resident bytes; pages that processes share count for each
+}
+
+type process struct {
+	pid, parent int
+	ended       bool
+	usage
+}
+
+// readProcess parses /proc/PID/stat, whose second field may hold anything. See proc(5).
+func readProcess(pid int) (process, bool) {
+	stat, err := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "stat"))
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if err != nil || len(fields) < 22 {
+		return process{}, false
+	}
+	field := func(number int) int64 {
+		value, _ := strconv.ParseInt(fields[number-3], 10, 64)
+		return value
+	}
+	return process{pid: pid, parent: int(field(4)), ended: fields[0] == "Z" && field(20) <= 1, usage: usage{
+		cpu:    time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
+		memory: field(24) * int64(os.Getpagesize()),
+	}}, true
+}
+
+// treeOf returns a process and all its descendants.
+func treeOf(root int) []process {
+	entries, _ := os.ReadDir("/proc")
+	children := map[int][]process{}
+	var tree []process
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		if p, ok := readProcess(pid); ok && pid == root {
+			tree = append(tree, p)
+		} else if ok {
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	for i := 0; i < len(tree); i++ {
+		tree = append(tree, children[tree[i].pid]...)
+	}
+	return tree
+}
+
+func usageOf(root int) usage {
+	var total usage
+	for _, p := range treeOf(root) {
+		total.cpu, total.memory = total.cpu+p.cpu, total.memory+p.memory
+	}
+	return total
+}
+
+// awaitExit waits until a stopped server's processes have let go of their ports and files.
+func awaitExit(tree []process) error {
+	for giveUp := time.Now().Add(time.Minute); time.Now().Before(giveUp); time.Sleep(tick) {
+		tree = slices.DeleteFunc(tree, func(p process) bool {
+			now, found := readProcess(p.pid)
+			return !found || now.ended
+		})
+		if len(tree) == 0 {
+			return nil
+		}
+	}
+	return fmt.Errorf("process %d outlives its server", tree[0].pid)
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/platform"
+)
+
+var systemTitles = map[string]string{
+	hyrax: "Hyrax", apache: "Apache Hadoop", tuned: "Apache Hadoop, tuned", spark: "Spark, warm", hive: "Hive: group three rows",
+}
+
+func (b *bench) title(name string) string {
+	switch name {
+	case "start":
+		return "Start on an empty directory"
+	case "idle":
+		return "Idle memory"
+	case "ls":
+		return "`fs -ls`, whole command"
+	case "terasort":
+		return "TeraSort of " + formatBytes(b.records()*recordSize)
+	case "empty":
+		return "Empty three-stage job"
+	}
+	return "Word count of " + formatBytes(b.text(name).size())
+}
+
+func (b *bench) report(w io.Writer) {
+	fmt.Fprintf(w, "%d cores, %s of memory, %s.\n\n", runtime.NumCPU(), formatBytes(platform.Memory()), runtime.Version())
+	fmt.Fprintln(w, "| Work | System | Result | Hyrax is better by | Server CPU | Client CPU | Server's peak memory | Runs |")
+	fmt.Fprintln(w, "| --- | --- | --: | --: | --: | --: | --: | --: |")
+	for _, row := range b.rows {
+		title := b.title(row.name)
+		ours, measured := b.results[[2]string{row.name, hyrax}]
+		for _, system := range append([]string{hyrax}, row.peers...) {
+			r, found := b.results[[2]string{row.name, system}]
+			if !found {
+				continue
+			}
+			ratio := ""
+			if measured && system != hyrax {
+				ratio = threeDigits(r.figure()/ours.figure()) + "x"
+			}
+			fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s | %s | %d |\n", title, systemTitles[system], r.headline(), ratio,
+				formatDuration(r.serverCPU), formatDuration(r.clientCPU), formatBytes(r.memory), r.runs)
+			title = ""
+		}
+	}
+}
+
+// figure is what a row compares: its time or, if it has none, its memory.
+func (r result) figure() float64 {
+	if r.elapsed == 0 {
+		return float64(r.memory)
+	}
+	return float64(r.elapsed)
+}
+
+func (r result) headline() string {
+	if r.elapsed == 0 {
+		return formatBytes(r.memory)
+	}
+	return formatDuration(r.elapsed)
+}
+
+func threeDigits(x float64) string {
+	return strconv.FormatFloat(x, 'f', min(2, max(0, 2-int(math.Floor(math.Log10(x))))), 64)
+}
+
+// formatDuration shows a dash for what was not measured, or was too small to be.
+func formatDuration(d time.Duration) string {
+	switch {
+	case d <= 0:
+		return "-"
+	case d < time.Second:
+		return threeDigits(d.Seconds()*1000) + " ms"
+	}
+	return threeDigits(d.Seconds()) + " s"
+}
+
+func formatBytes(n int64) string {
+	switch {
+	case n <= 0:
+		return "-"
+	case n < 1e6:
+		return threeDigits(float64(n)/1e3) + " KB"
+	case n < 1e9:
+		return threeDigits(float64(n)/1e6) + " MB"
+	}
+	return threeDigits(float64(n)/1e9) + " GB"
+}

@@ -1,0 +1,39 @@
+//go:build compat
+
+package compat
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/hyrax-data/hyrax/compat/harness"
+	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/hdfs/clienttest"
+)
+
+func TestClientOnApache(t *testing.T) {
+	server := startApache(t, harness.Apache{HDFSOnly: true})
+	t.Setenv("HADOOP_CONF_DIR", server.ConfDir)
+	t.Setenv("HYRAX_CLUSTER", "")
+	connect := func(user string) *hdfs.Client {
+		client, err := hdfs.Connect(t.Context(), hdfs.Options{User: user})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = client.Close() })
+		return client
+	}
+	client := connect("")
+	clienttest.Run(t, client, connect)
+
+	t.Run("Apache reads what it wrote", func(t *testing.T) {
+		data := clienttest.Data(3<<20 + 5)
+		if err := client.WriteFile("/ours", data); err != nil {
+			t.Fatal(err)
+		}
+		local := filepath.Join(t.TempDir(), "ours")
+		if run(t, server.Hadoop("fs", "-get", "/ours", local)); readText(t, local) != string(data) {
+			t.Error("the bytes differ")
+		}
+	})
+}
