@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -74,7 +73,16 @@ type Stream struct {
 	startsRun bool
 }
 
-// Fetch opens a partition. If its writer is still running, the stream follows it.
+// Open reads a partition from its file if that is at hand, and else from its node.
+func (c *Client) Open(ctx context.Context, r Request) (Batches, error) {
+	if r.Source.Path == "" {
+		return c.Fetch(ctx, r)
+	}
+	runs, err := Runs(r.Source.Path, r.Source.Attempt, r.Partition)
+	return &runReader{runs: runs, limit: r.MaxBatch}, err
+}
+
+// Fetch asks a partition's node for it. If its writer is still running, the stream follows it.
 func (c *Client) Fetch(ctx context.Context, r Request) (*Stream, error) {
 	query := fmt.Sprintf("job=%s&attempt=%d&partition=%d", url.QueryEscape(r.Job), r.Source.Attempt, r.Partition)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -136,22 +144,12 @@ func (s *Stream) Close() error {
 	return s.body.Close()
 }
 
-// CopyTo adds the rest of the stream to the first partition of w, run by run.
-func (s *Stream) CopyTo(w *Writer, onBatch func()) error {
-	for {
-		batch, err := s.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+// CopyTo adds the stream to the first partition of w, run by run, and closes it.
+func (s *Stream) CopyTo(w *Writer) error {
+	return Each(s, func(batch []byte) error {
 		if s.startsRun {
 			w.EndRun()
 		}
-		if err := w.Write(0, batch); err != nil {
-			return err
-		}
-		onBatch()
-	}
+		return w.Write(0, batch)
+	})
 }

@@ -16,9 +16,10 @@ type LostError struct {
 func (e *LostError) Error() string { return "cannot read an earlier task's output: " + e.Err.Error() }
 func (e *LostError) Unwrap() error { return e.Err }
 
-// lost blames an attempt for err. Attempt 0 is the reader's own scratch.
+// lost blames an attempt for err, which must never pass for the end of its output. Attempt 0 is
+// the reader's own scratch.
 func lost(attempt uint64, err error) error {
-	if err == nil || attempt == 0 {
+	if err = unexpected(err); err == nil || attempt == 0 {
 		return err
 	}
 	return &LostError{attempt, err}
@@ -100,13 +101,14 @@ func frameAt(file *os.File, offset, size int64) (header, []byte, error) {
 }
 
 // Read returns the batches of runs, one after another. It opens a file only while reading it.
-func Read(runs ...Run) Batches { return &runReader{runs: runs} }
+func Read(runs ...Run) Batches { return &runReader{runs: runs, limit: MaxBatch} }
 
 type runReader struct {
 	runs    []Run
 	file    *os.File
 	section *io.SectionReader
 	left    int64
+	limit   int
 }
 
 func (r *runReader) Next() ([]byte, error) {
@@ -135,7 +137,7 @@ func (r *runReader) next(run Run) (batch []byte, err error) {
 	if r.left == 0 {
 		return nil, io.EOF
 	}
-	h, batch, err := readFrame(r.section, int(min(r.left, MaxBatch)))
+	h, batch, err := readFrame(r.section, int(min(r.left, int64(r.limit))))
 	if err == nil && !h.isBatch() {
 		err = corrupt("a run holds a frame that is no batch")
 	}
@@ -150,4 +152,21 @@ func (r *runReader) Close() error {
 	file := r.file
 	r.file = nil
 	return file.Close()
+}
+
+// Each calls yield with every batch, and closes the stream.
+func Each(batches Batches, yield func(batch []byte) error) error {
+	defer batches.Close()
+	for {
+		batch, err := batches.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = yield(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

@@ -1,0 +1,176 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/dataflow/workspace"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/task"
+	"github.com/hyrax-data/hyrax/internal/task/shuffle"
+)
+
+// A job is an agent's part in one session.
+type job struct {
+	*Begin
+	agent      *Agent
+	supervisor mesh.ID
+	reports    *Outbox[Report]
+	ctx        context.Context
+	stop       context.CancelFunc
+	tasks      sync.WaitGroup
+
+	refusal   error // why no task can run; if it is set, the next three are not
+	workspace *workspace.Workspace
+	pool      *pool
+	shared    []int // the files that every task needs
+
+	mu      sync.Mutex
+	outputs map[uint64]output
+}
+
+type output struct {
+	*shuffle.Output
+	finishedAt string // its path, once it is whole
+}
+
+func (a *Agent) begin(begin *Begin, supervisor mesh.ID, reports *Outbox[Report]) *job {
+	j := &job{Begin: begin, agent: a, supervisor: supervisor, reports: reports, pool: a.builtin, outputs: map[uint64]output{}}
+	j.ctx, j.stop = context.WithCancel(a.ctx)
+	if j.workspace, j.refusal = a.Workspace(begin); j.refusal != nil {
+		return j
+	}
+	if begin.Runtime != plan.Builtin {
+		j.pool = &pool{command: command{path: a.builtin.path, mode: task.ModeUser, dir: j.workspace.WorkDir(), account: j.workspace.Account}}
+	}
+	for i, file := range begin.Files {
+		if file.Kind != plan.InputFile {
+			j.shared = append(j.shared, i)
+		}
+		if file.Kind == plan.ProgramFile {
+			j.pool.path = j.workspace.Path(i)
+		}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.jobs[begin.Job] = j
+	return j
+}
+
+func (j *job) end() {
+	a := j.agent
+	a.mu.Lock()
+	if a.jobs[j.Job] == j {
+		delete(a.jobs, j.Job)
+	}
+	a.mu.Unlock()
+	j.stop()
+	j.tasks.Wait()
+	if j.refusal != nil {
+		return
+	}
+	if j.pool == a.builtin {
+		j.pool.unpin(j.Job)
+	} else {
+		j.pool.close()
+	}
+	if err := j.workspace.Close(); err != nil {
+		a.config.Logger.Warn("cannot remove a job's scratch files", "job", j.Job, "error", err)
+	}
+}
+
+func (j *job) output(attempt uint64) output {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.outputs[attempt]
+}
+
+func (j *job) setOutput(attempt uint64, o output) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.outputs[attempt] = o
+}
+
+func (j *job) run(spec *task.Spec) {
+	var outcome *task.Outcome
+	if err := j.prepare(spec); err != nil {
+		outcome = &task.Outcome{Err: fmt.Sprintf("node %s cannot start it: %v", j.agent.config.Mesh.Self(), err)}
+	} else {
+		outcome = j.execute(spec)
+	}
+	if j.ctx.Err() == nil { // else it was killed, which is not its fault
+		j.reports.Send(Report{Attempt: spec.Attempt, Outcome: outcome})
+	}
+}
+
+// prepare fills in what only this node knows.
+func (j *job) prepare(spec *task.Spec) (err error) {
+	if j.refusal != nil {
+		return j.refusal
+	}
+	spec.Secret, spec.Cluster, spec.Token = j.Secret, j.agent.config.HDFS, j.agent.Token(j.Submitter).Encode()
+	spec.WorkDir = filepath.Join(j.workspace.WorkDir(), strconv.FormatUint(spec.Attempt, 10))
+	spec.SideFiles = map[string]string{}
+	for _, i := range j.shared {
+		if err := j.fetch(i); err != nil {
+			return err
+		}
+		if j.Files[i].Kind == plan.SideFile {
+			spec.SideFiles[j.Files[i].Name] = j.workspace.Path(i)
+		}
+	}
+	for i := range spec.Staged {
+		if err := j.fetch(i); err != nil {
+			return err
+		}
+		spec.Staged[i] = j.workspace.Path(i)
+	}
+	for _, input := range spec.Inputs {
+		for i := range input.Sources {
+			input.Sources[i].Path = j.output(input.Sources[i].Attempt).finishedAt
+		}
+	}
+	if spec.Output.Partitions > 0 {
+		spec.Output.Path, err = j.workspace.CreateOutput(spec.Attempt)
+	}
+	return err
+}
+
+func (j *job) fetch(file int) error {
+	return j.workspace.Ensure(file, func() (io.ReadCloser, error) {
+		return j.agent.fetchFile(j.ctx, j.supervisor, fileRequest{j.Job, file})
+	})
+}
+
+func (j *job) execute(spec *task.Spec) *task.Outcome {
+	out := shuffle.NewOutput(spec.Output.Path)
+	if spec.Output.Partitions > 0 {
+		j.setOutput(spec.Attempt, output{Output: out})
+	}
+	if spec.Output.Pipelined {
+		j.reports.Send(Report{Attempt: spec.Attempt, Started: true})
+	}
+	outcome := j.pool.run(j.ctx, spec, func(report *task.Report) {
+		if report.Whole > 0 {
+			out.Grow(report.Whole)
+		}
+		if report.Progress != nil {
+			j.reports.Send(Report{Attempt: spec.Attempt, Progress: report.Progress})
+		}
+	})
+	out.End(outcome.Err == "")
+	switch {
+	case spec.Output.Partitions == 0:
+	case outcome.Err == "":
+		j.setOutput(spec.Attempt, output{out, spec.Output.Path})
+	default:
+		_ = os.Remove(spec.Output.Path) // it goes with the workspace at the latest
+	}
+	return outcome
+}

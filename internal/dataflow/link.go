@@ -1,0 +1,87 @@
+package dataflow
+
+import (
+	"context"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+)
+
+const (
+	// redialPause keeps a job from spinning on a dead node that the scheduler has yet to notice.
+	redialPause = 500 * time.Millisecond
+	endLimit    = 10 * time.Second
+)
+
+// A link is a job's session with the agent of one node.
+type link struct {
+	node    string
+	shuffle string
+	orders  agent.Outbox[agent.Order]
+	hangUp  context.CancelFunc
+	done    chan struct{}
+}
+
+// linkTo runs inside job.update.
+func (j *job) linkTo(node string) *link {
+	if l := j.links[node]; l != nil {
+		return l
+	}
+	id, _ := mesh.ParseID(node) // it came from the scheduler
+	member, _ := j.service.config.Mesh.Member(id)
+	ctx, hangUp := context.WithCancel(context.Background())
+	l := &link{node: node, shuffle: member.Address(mesh.Shuffle).String(), hangUp: hangUp, done: make(chan struct{})}
+	l.orders.Send(agent.Order{Begin: &j.begin})
+	j.links[node] = l
+	go func() {
+		defer close(l.done)
+		defer hangUp()
+		err := j.converse(ctx, id, l)
+		j.update(func() { j.loseNode(l, err) })
+	}()
+	return l
+}
+
+func (j *job) converse(ctx context.Context, node mesh.ID, l *link) error {
+	nodes := j.service.config.Mesh
+	conn, err := nodes.Dial(ctx, node, agent.Service)
+	if err != nil {
+		select {
+		case <-time.After(redialPause):
+		case <-ctx.Done():
+		}
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return agent.Converse(conn, node != nodes.Self(), &l.orders, func(report *agent.Report) bool {
+		if report.Attempt != 0 {
+			j.update(func() { j.onReport(report) })
+		}
+		return true
+	})
+}
+
+// endAll tells the agents to clean up, and waits for a while until they have.
+func endAll(ctx context.Context, links map[string]*link) {
+	for _, l := range links {
+		l.orders.Send(agent.Order{End: true})
+	}
+	ctx, cancel := lingering(ctx, endLimit)
+	defer cancel()
+	for _, l := range links {
+		select {
+		case <-l.done:
+		case <-ctx.Done():
+		}
+		l.hangUp()
+		<-l.done
+	}
+}
+
+// lingering returns a context for cleaning up. It lasts up to limit, but only a moment beyond ctx.
+func lingering(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })
+	return later, func() { stop(); cancel() }
+}

@@ -1,0 +1,120 @@
+package dataflow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+// commitLimit is how long a job waits for HDFS to publish or remove its output.
+const commitLimit = 2 * time.Minute
+
+// An output is a job's hold on its output directory. Attempts write under _temporary, and one
+// step replaces the whole directory with the files of those that counted. A nil output does nothing.
+type output struct {
+	dir         string
+	markSuccess bool
+	service     *Service
+	submitter   auth.Principal
+	client      *rpc.Client
+	writer      *commit.Writer
+	inDoubt     bool // a batch failed, and may have been applied all the same
+}
+
+type outputFile struct {
+	attempt uint64
+	name    string
+}
+
+// claim makes the output directory, as the submitter. It fails if the directory exists.
+func (s *Service) claim(ctx context.Context, p *plan.Job, submitter auth.Principal) (*output, error) {
+	o := &output{dir: p.OutputDir, markSuccess: p.MarkSuccess, service: s, submitter: submitter}
+	o.connect()
+	defer o.client.Close()
+	var err error
+	o.writer, err = commit.Begin(ctx, o, commit.BeginRequest{Dir: o.dir, MustBeNew: true})
+	if err == nil {
+		return o, nil
+	}
+	if class := rpc.ClassOf(err); strings.HasSuffix(class, ".FileAlreadyExistsException") {
+		return nil, rpc.Errorf(class, "Output directory %s already exists. Remove it, or name another", o.dir)
+	}
+	return nil, err
+}
+
+// connect takes a new token, since a job may outlast one.
+func (o *output) connect() {
+	token := o.service.agent.Token(o.submitter)
+	o.client = rpc.NewClient(rpc.ClientConfig{
+		Addresses: []string{o.service.config.HDFS}, Protocol: commit.Protocol, User: o.submitter.User, Token: &token, Retry: true,
+	})
+}
+
+// Invoke implements rpc.Caller.
+func (o *output) Invoke(ctx context.Context, protocol, method string, request []byte) ([]byte, error) {
+	return o.client.Invoke(ctx, protocol, method, request)
+}
+
+func (o *output) temporary(name string) string { return path.Join(o.dir, "_temporary", name) }
+
+// prefix returns what starts the path of each of an attempt's files.
+func (o *output) prefix(attempt uint64) string {
+	if o == nil {
+		return ""
+	}
+	return o.temporary(strconv.FormatUint(attempt, 10) + "-")
+}
+
+func (o *output) commit(ctx context.Context, files []outputFile) error {
+	if o == nil {
+		return nil
+	}
+	slices.SortFunc(files, func(a, b outputFile) int { return cmp.Compare(a.name, b.name) })
+	gathered := o.temporary("done")
+	ops := []commit.Op{commit.Mkdirs(gathered)}
+	for _, file := range files {
+		ops = append(ops, commit.Rename(o.prefix(file.attempt)+file.name, path.Join(gathered, file.name)))
+	}
+	if o.markSuccess {
+		ops = append(ops, commit.Touch(path.Join(gathered, "_SUCCESS")))
+	}
+	if err := o.apply(ctx, append(ops, commit.Replace(gathered, o.dir))...); err != nil {
+		return fmt.Errorf("cannot commit %s: %w", o.dir, err)
+	}
+	return nil
+}
+
+func (o *output) abort(ctx context.Context) error {
+	if o == nil {
+		return nil
+	}
+	repeat := o.inDoubt // the first batch may then be taken for the one in doubt, and skipped
+	err := o.apply(ctx, commit.Delete(o.dir))
+	if err == nil && repeat {
+		err = o.apply(ctx, commit.Delete(o.dir))
+	}
+	if err != nil && rpc.ClassOf(err) != commit.StaleClass {
+		return fmt.Errorf("remove the unfinished %s yourself: %w", o.dir, err)
+	}
+	return nil
+}
+
+func (o *output) apply(ctx context.Context, ops ...commit.Op) error {
+	ctx, cancel := lingering(ctx, commitLimit)
+	defer cancel()
+	o.connect()
+	defer o.client.Close()
+	err := o.writer.ApplyAll(ctx, ops...)
+	o.inDoubt = err != nil
+	return err
+}

@@ -1,0 +1,177 @@
+package dataflow
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
+	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
+	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/dataflow/supervisor"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/task"
+	"github.com/hyrax-data/hyrax/internal/yarn"
+)
+
+const (
+	// Bounds on a task's memory when its stage does not say.
+	leastDefaultMB = 128
+	mostDefaultMB  = 1024
+	// schedulerLimit is how long a job waits for the cluster to have a leader.
+	schedulerLimit = 15 * time.Second
+)
+
+func (s *Service) submit(ctx context.Context, p *plan.Job) (*jobclient.SubmitResponse, error) {
+	if err := p.Check(); err != nil {
+		return nil, err
+	}
+	if err := s.fit(ctx, p.Stages); err != nil {
+		return nil, err
+	}
+	submitter := rpc.CallFrom(ctx).Principal
+	app, err := s.config.YARN.Register(ctx, p.Name, submitter)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{
+		service: s, plan: p, app: app, core: supervisor.New(), links: map[string]*link{},
+		running: map[uint64]*attempt{}, files: map[supervisor.TaskID][]string{}, totals: task.Totals{},
+		changed: make(chan struct{}), over: make(chan struct{}), closed: make(chan struct{}), ended: make(chan struct{}),
+		begin: agent.Begin{
+			Job: strings.Replace(app.ID(), "application", "job", 1), Submitter: submitter,
+			Runtime: p.Runtime, Files: p.Files, Secret: []byte(rand.Text()),
+		},
+	}
+	j.lease = time.AfterFunc(jobclient.Lease, j.abandon)
+	missing, err := j.open(ctx)
+	if err == nil {
+		err = s.admit(j)
+	}
+	if err != nil {
+		app.Close()
+		j.lease.Stop()
+		return nil, errors.Join(err, j.output.abort(s.ctx), j.closeWorkspace())
+	}
+	j.update(func() {
+		j.missing = len(missing)
+		j.startIfStaged()
+	})
+	go j.supervise()
+	return &jobclient.SubmitResponse{Ref: jobclient.Ref{Node: s.config.Mesh.Self().String(), Job: j.begin.Job}, Missing: missing}, nil
+}
+
+// open stores the files that came with the plan, claims the output directory, and returns the
+// files that the client has yet to send.
+func (j *job) open(ctx context.Context) (missing []int, err error) {
+	if j.workspace, err = j.service.agent.Workspace(&j.begin); err != nil {
+		return nil, err
+	}
+	for i := range j.plan.Files {
+		file := &j.plan.Files[i]
+		if int64(len(file.Data)) == file.Size {
+			if _, err := j.workspace.Append(i, 0, file.Data); err != nil {
+				return nil, err
+			}
+		}
+		if file.Data = nil; !j.workspace.Has(i) {
+			missing = append(missing, i)
+		}
+	}
+	if j.plan.OutputDir != "" {
+		j.output, err = j.service.claim(ctx, j.plan, j.begin.Submitter)
+	}
+	return missing, err
+}
+
+// fit gives stages their default size, and refuses one whose tasks no node could run.
+func (s *Service) fit(ctx context.Context, stages []plan.Stage) error {
+	ctx, cancel := context.WithTimeout(ctx, schedulerLimit)
+	defer cancel()
+	nodes, err := s.config.YARN.Nodes(ctx)
+	if err != nil {
+		return fmt.Errorf("the cluster's scheduler does not answer (%w): check that most of its nodes are up", err)
+	}
+	nodes = slices.DeleteFunc(nodes, func(n yarn.Node) bool { return n.Capacity.MemoryMB < task.MinMemoryMB || n.Capacity.VCores < 1 })
+	if len(nodes) == 0 {
+		return fmt.Errorf("no node can run tasks: start one with --task-memory of at least %d", task.MinMemoryMB)
+	}
+	share, largest := mostDefaultMB, nodes[0].Capacity
+	for _, node := range nodes {
+		memory := int(node.Capacity.MemoryMB)
+		share = min(share, max(memory/int(node.Capacity.VCores), min(memory, leastDefaultMB)))
+		if node.Capacity.MemoryMB > largest.MemoryMB {
+			largest = node.Capacity
+		}
+	}
+	for i := range stages {
+		stage := &stages[i]
+		if stage.VCores = max(stage.VCores, 1); stage.MemoryMB == 0 {
+			stage.MemoryMB = share
+		}
+		fits := func(n yarn.Node) bool {
+			return stage.MemoryMB <= int(n.Capacity.MemoryMB) && stage.VCores <= int(n.Capacity.VCores)
+		}
+		if !slices.ContainsFunc(nodes, fits) {
+			return fmt.Errorf("each %s task needs %d MB and %d cores, and the largest node offers %d MB and %d: "+
+				"ask for less, or raise --task-memory", stage.Name, stage.MemoryMB, stage.VCores, largest.MemoryMB, largest.VCores)
+		}
+	}
+	return nil
+}
+
+func (j *job) upload(_ context.Context, request *jobclient.UploadRequest) (*struct{}, error) {
+	completed, err := j.workspace.Append(request.File, request.Offset, request.Data)
+	if completed {
+		j.update(func() {
+			j.missing--
+			j.startIfStaged()
+		})
+	}
+	return nil, err
+}
+
+func (j *job) startIfStaged() {
+	if j.missing == 0 {
+		j.addStages(0)
+	}
+}
+
+func (j *job) addStages(first int) {
+	j.core.Add(j.plan.Stages[first:])
+	if j.stages = len(j.plan.Stages); !j.plan.Open {
+		j.core.Seal()
+	}
+}
+
+func (j *job) extend(ctx context.Context, request *jobclient.ExtendRequest) (_ *struct{}, err error) {
+	if err := j.service.fit(ctx, request.Stages); err != nil {
+		return nil, err
+	}
+	j.update(func() { err = j.grow(request) })
+	return nil, err
+}
+
+func (j *job) grow(request *jobclient.ExtendRequest) error {
+	first := len(j.plan.Stages)
+	switch {
+	case request.First >= 0 && request.First+len(request.Stages) == first && j.plan.Open != request.Seal:
+		return nil // a repeat
+	case j.failure != nil:
+		return j.failure
+	case !j.plan.Open || j.missing > 0 || request.First != first:
+		return fmt.Errorf("%s cannot take a stage %d: it is sealed, lacks files or has %d stages", j.begin.Job, request.First, first)
+	}
+	grown := *j.plan
+	grown.Stages = append(grown.Stages, request.Stages...)
+	if err := grown.CheckStages(first); err != nil {
+		return err
+	}
+	j.plan.Stages, j.plan.Open = grown.Stages, !request.Seal
+	j.addStages(first)
+	return nil
+}

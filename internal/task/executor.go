@@ -1,0 +1,91 @@
+package task
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/platform"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/task/wire"
+)
+
+const (
+	ordersFD, reportsFD = 3, 4
+	// outsideHeap is what the program's code and the kernel's rounding take of a task's memory.
+	outsideHeap = 30 << 20
+	// gcPercent makes the heap at least 16 MB, which input buffers cycle through cheaply.
+	gcPercent = 400
+	shrinkAt  = time.Second // of idleness
+)
+
+// A Catalog returns the operator with a name, or nil.
+type Catalog func(name string) Operator
+
+// Mode returns the mode in which this process was started as an executor, or "".
+func Mode() string { return os.Getenv(ModeVariable) }
+
+// Serve makes this process an executor. It returns the exit code once the node has let it go.
+func Serve(catalog Catalog) int {
+	_ = os.Unsetenv(ModeVariable) // a task's own children are not executors
+	platform.CloseOnExec(ordersFD)
+	platform.CloseOnExec(reportsFD)
+	debug.SetGCPercent(gcPercent)
+	e := &executor{catalog: catalog, reports: os.NewFile(reportsFD, "reports")}
+	if err := e.serve(bufio.NewReader(os.NewFile(ordersFD, "orders"))); !errors.Is(err, io.EOF) {
+		fmt.Fprintln(os.Stderr, "executor:", err)
+		return 1
+	}
+	return 0
+}
+
+type executor struct {
+	catalog Catalog
+	host    Host
+	sending sync.Mutex
+	reports io.Writer
+}
+
+func (e *executor) serve(orders io.Reader) error {
+	e.host.Report = e.report
+	e.report(Report{Version: Version})
+	idle := time.AfterFunc(shrinkAt, debug.FreeOSMemory)
+	for {
+		order, err := wire.Read[Order](orders, rpc.MaxMessage)
+		if err != nil {
+			return err
+		}
+		idle.Stop()
+		if order.Unpin {
+			e.host.pins.drop()
+		}
+		if order.Run != nil {
+			e.report(Report{Outcome: e.run(order.Run)})
+		}
+		idle.Reset(shrinkAt)
+	}
+}
+
+func (e *executor) run(spec *Spec) *Outcome {
+	operator := e.catalog(spec.Operator)
+	if operator == nil {
+		return &Outcome{Err: fmt.Sprintf("this executor has no operator %q", spec.Operator)}
+	}
+	e.host.OnMapped = func(mapped int) { debug.SetMemoryLimit(int64(spec.MemoryMB)<<20 - outsideHeap - int64(mapped)) }
+	e.host.OnMapped(0)
+	return e.host.Run(context.Background(), spec, operator)
+}
+
+func (e *executor) report(report Report) {
+	e.sending.Lock()
+	defer e.sending.Unlock()
+	if err := wire.Write(e.reports, report); err != nil {
+		os.Exit(1) // the node is gone, and nobody wants the task any more
+	}
+}
