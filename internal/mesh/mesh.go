@@ -89,8 +89,8 @@ func (n *Node) Learn(members ...Member) {
 func (n *Node) Dial(ctx context.Context, to ID, service string) (net.Conn, error) {
 	if to == n.self.ID {
 		near, far := net.Pipe()
-		go n.Deliver(n.self, service, far)
-		return near, nil
+		go n.Deliver(n.self, service, selfPipe{far})
+		return selfPipe{near}, nil
 	}
 	n.mu.RLock()
 	member, known := n.heard[to]

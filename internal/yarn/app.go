@@ -41,7 +41,7 @@ type App struct {
 	service   *Service
 	id        string
 	submitted time.Time
-	pending   *outbox[Event]
+	pending   *mesh.Outbox[Event]
 	events    chan Event
 	cancel    context.CancelFunc
 
@@ -57,7 +57,7 @@ type container struct {
 func newApp(s *Service, id string) *App {
 	ctx, cancel := context.WithCancel(s.ctx)
 	a := &App{
-		service: s, id: id, submitted: time.Now(), pending: newOutbox[Event](),
+		service: s, id: id, submitted: time.Now(), pending: new(mesh.Outbox[Event]),
 		events: make(chan Event), cancel: cancel, containers: map[uint64]*container{},
 	}
 	go a.deliver(ctx)
@@ -66,7 +66,7 @@ func newApp(s *Service, id string) *App {
 
 func (a *App) deliver(ctx context.Context) {
 	for ctx.Err() == nil {
-		for _, event := range a.pending.take(ctx, nil) {
+		for _, event := range a.pending.Take(ctx, nil) {
 			select {
 			case a.events <- event:
 			case <-ctx.Done():
@@ -123,5 +123,5 @@ func (a *App) note(e scheduler.Event) {
 		delete(a.containers, e.Request)
 		event.Err = errors.New(e.Reason)
 	}
-	a.pending.push(event)
+	a.pending.Push(event)
 }

@@ -32,7 +32,7 @@ type manager struct {
 type session struct {
 	node   mesh.ID
 	stamp  int64
-	out    *outbox[notice]
+	out    *mesh.Outbox[notice]
 	cancel context.CancelFunc
 	// opening holds the updates that precede the offer, so that the core takes a node's state in one step.
 	opening []update
@@ -54,10 +54,11 @@ func manage(term context.Context, network *mesh.Node, log *slog.Logger) {
 }
 
 func (m *manager) serve(term context.Context, stream net.Conn) {
+	defer stream.Close()
 	ctx, cancel := context.WithCancel(term)
 	defer cancel()
 	s := m.open(mesh.PeerOf(stream), cancel)
-	err := converse(ctx, stream, s.out, func(updates []update) { m.receive(s, updates) })
+	err := mesh.Converse(ctx, stream, s.out, func(updates []update) bool { return m.receive(s, updates) })
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.sessions[s.node] == s && term.Err() == nil { // the end of a term loses no container
@@ -74,7 +75,7 @@ func (m *manager) open(node mesh.ID, cancel context.CancelFunc) *session {
 		m.close(old)
 	}
 	m.lastStamp = max(m.lastStamp+1, time.Now().UnixMilli())
-	m.sessions[node] = &session{node: node, stamp: m.lastStamp, out: newOutbox[notice](), cancel: cancel}
+	m.sessions[node] = &session{node: node, stamp: m.lastStamp, out: new(mesh.Outbox[notice]), cancel: cancel}
 	return m.sessions[node]
 }
 
@@ -90,11 +91,11 @@ func (m *manager) close(s *session) {
 	m.viewStale = true
 }
 
-func (m *manager) receive(s *session, updates []update) {
+func (m *manager) receive(s *session, updates []update) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.sessions[s.node] != s || len(updates) == 0 {
-		return
+	if m.sessions[s.node] != s {
+		return false
 	}
 	for _, u := range updates {
 		switch {
@@ -107,6 +108,7 @@ func (m *manager) receive(s *session, updates []update) {
 		}
 	}
 	m.publish()
+	return true
 }
 
 func (m *manager) admit(s *session, capacity Resource) {
@@ -148,12 +150,12 @@ func (m *manager) publish() {
 		}
 		for _, n := range nodes {
 			s := m.sessions[n.ID]
-			s.out.push(notice{View: &view{Stamp: s.stamp, Nodes: nodes}})
+			s.out.Push(notice{View: &view{Stamp: s.stamp, Nodes: nodes}})
 		}
 	}
 	for _, event := range m.core.Schedule() {
 		if home := m.homes[event.App]; home != nil {
-			home.out.push(notice{Event: &event})
+			home.out.Push(notice{Event: &event})
 		}
 	}
 }

@@ -41,8 +41,9 @@ func (s *Service) runSession() error {
 	if err != nil {
 		return err
 	}
+	defer stream.Close()
 	defer s.endSession()
-	return converse(ctx, stream, s.beginSession(), s.receive)
+	return mesh.Converse(ctx, stream, s.beginSession(), s.receive)
 }
 
 // cancelWhenReplaced leaves a leader that froze, which closes no stream.
@@ -59,10 +60,10 @@ func (s *Service) cancelWhenReplaced(ctx context.Context, leader mesh.ID, cancel
 	}
 }
 
-func (s *Service) beginSession() *outbox[update] {
+func (s *Service) beginSession() *mesh.Outbox[update] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.session = newOutbox[update]()
+	s.session = new(mesh.Outbox[update])
 	for _, a := range s.apps {
 		s.send(a.opening())
 		for _, id := range slices.Sorted(maps.Keys(a.containers)) {
@@ -82,7 +83,7 @@ func (s *Service) endSession() {
 	}
 }
 
-func (s *Service) receive(notices []notice) {
+func (s *Service) receive(notices []notice) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, n := range notices {
@@ -96,4 +97,5 @@ func (s *Service) receive(notices []notice) {
 			s.apps[n.Event.App].note(*n.Event)
 		}
 	}
+	return true
 }

@@ -55,9 +55,9 @@ type Service struct {
 	running sync.WaitGroup
 
 	mu       sync.Mutex
-	session  *outbox[update] // nil between sessions
-	view     *view           // nil until the session's manager knows the cluster
-	viewed   chan struct{}   // closed when view is set
+	session  *mesh.Outbox[update] // nil between sessions
+	view     *view                // nil until the session's manager knows the cluster
+	viewed   chan struct{}        // closed when view is set
 	apps     map[string]*App
 	appCount int
 }
@@ -135,6 +135,6 @@ func (s *Service) awaitView(ctx context.Context) (*view, error) {
 // send may drop u between sessions, since the next one begins with the whole state. The caller holds mu.
 func (s *Service) send(u update) {
 	if s.session != nil {
-		s.session.push(u)
+		s.session.Push(u)
 	}
 }
