@@ -129,15 +129,17 @@ func (s *Store) relocate(rec record, segment uint32) error {
 	within := func(e extent) bool { return e.at.segment() == segment }
 	next := d.clone()
 	var sums, data []byte
-	if slices.ContainsFunc(d.extents, within) {
+	inside := slices.ContainsFunc(d.extents, within)
+	if !inside && d.home.segment() != segment {
+		return nil
+	}
+	if inside || len(d.extents) > 1 {
 		next.extents = nil
 		if sums, data, err = s.readRun(d, d.synced, d.safe()); errors.Is(err, ErrCorrupt) {
 			return nil // now marked, and so left for the NameNode to delete
 		} else if err != nil {
 			return err
 		}
-	} else if d.home.segment() != segment {
-		return nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

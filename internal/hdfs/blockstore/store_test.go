@@ -290,3 +290,18 @@ func BenchmarkSmallReplicas(b *testing.B) {
 		}
 	})
 }
+
+func TestADeleteOutlivesTheSegmentThatRecordedIt(t *testing.T) {
+	disk, config := vfs.NewCrashableMem(), Config{Dir: "/store", limits: tiny}
+	config.FS, config.limits.replayBytes, config.limits.replayCount = disk, 1<<30, 1<<30
+	s, err := Open(config)
+	must(t, err, put(s, 1, 100), s.checkpoint(), s.Delete(1))
+	for id := uint64(2); s.journal.position().segment() < 3; id++ {
+		must(t, put(s, id, 2000), s.Delete(id))
+	}
+	must(t, s.maintain())
+	if _, err := open(t, killed(disk)).Stat(1); !errors.Is(err, ErrNotFound) {
+		t.Errorf("got %v", err)
+	}
+	must(t, s.Close())
+}
