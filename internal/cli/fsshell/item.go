@@ -90,7 +90,7 @@ type location struct {
 }
 
 func parseLocation(arg string) (location, error) {
-	if arg == "" {
+	if arg == "" || arg == "file:" { // often an unset variable, which must not come to mean "."
 		return location{}, usageError("Can not create a Path from an empty string")
 	}
 	l := location{path: arg}
@@ -129,7 +129,7 @@ func (l location) show(v volume, match string) string {
 	return filepath.ToSlash(relative)
 }
 
-var errNoMatch = errors.New(notFound)
+var errNoMatch = errors.New(notFound) //nolint:staticcheck // Hadoop's words
 
 // expand returns the items that an argument names: the matches of a pattern,
 // of which there must be some, or else one item that may not exist.

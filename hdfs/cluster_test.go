@@ -1,0 +1,164 @@
+package hdfs_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/hyraxtest"
+	"github.com/hyrax-data/hyrax/internal/hdfs/clienttest"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+)
+
+func TestOnHyrax(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{Nodes: 3})
+	clienttest.Run(t, connect(t, cluster, ""), func(user string) *hdfs.Client { return connect(t, cluster, user) })
+}
+
+func TestReadsAndNewWritesOutliveANode(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{Nodes: 3})
+	client, data := connect(t, cluster, ""), clienttest.Data(16<<20) // more than the sockets buffer
+	must(t, client.WriteFile("/before", data))
+	for node := range 3 { // one of them is the one being read
+		f, err := client.Open("/before")
+		must(t, err)
+		got := make([]byte, len(data))
+		_, err = io.ReadFull(f, got[:1000])
+		must(t, err)
+		cluster.Kill(node)
+		_, err = io.ReadFull(f, got[1000:])
+		if must(t, err, f.Close()); !bytes.Equal(got, data) {
+			t.Fatalf("the bytes differ after node %d died", node)
+		}
+		for _, size := range []int{10, 2 << 20} {
+			must(t, client.WriteFile("/after", data[:size]))
+			if got, err := client.ReadFile("/after"); err != nil || !bytes.Equal(got, data[:size]) {
+				t.Fatalf("%d bytes written without node %d read back wrong: %v", size, node, err)
+			}
+		}
+		cluster.Restart(node)
+	}
+}
+
+func TestAFailureInMidBlockIsReported(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{})
+	w, err := connect(t, cluster, "").Create("/file")
+	must(t, err)
+	_, err = w.Write(clienttest.Data(1 << 20))
+	must(t, err)
+	cluster.Kill(0)
+	cluster.Restart(0)
+	if err := w.Close(); err == nil || !errors.Is(w.Sync(), err) {
+		t.Errorf("Close gave %v, and later calls must give the same", err)
+	}
+}
+
+// dataFiles returns a node's plain replicas.
+func dataFiles(t *testing.T, dir string) (paths []string) {
+	must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if filepath.Ext(path) == ".data" {
+			paths = append(paths, path)
+		}
+		return nil
+	}))
+	return paths
+}
+
+func TestACorruptReplicaIsPassedOverAndReported(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{Nodes: 2})
+	var reports atomic.Int32
+	client, data := intercept(t, cluster, func(method string, response []byte) []byte {
+		if method == hdfspb.ReportBadBlocks.Name {
+			reports.Add(1)
+		}
+		return response
+	}), clienttest.Data(2<<20)
+	must(t, client.WriteFile("/file", data))
+	damage := func(node int, offset int64) {
+		file, err := os.OpenFile(dataFiles(t, cluster.Dir(node))[0], os.O_WRONLY, 0)
+		must(t, err)
+		_, err = file.WriteAt([]byte{^data[offset]}, offset)
+		must(t, err, file.Close())
+	}
+	f, err := client.Open("/file")
+	must(t, err)
+	defer f.Close()
+
+	// Neither replica is whole, but together they have every byte.
+	damage(0, 600_000)
+	damage(1, 1_600_000)
+	var got bytes.Buffer
+	if _, err := f.WriteTo(&got); err != nil || !bytes.Equal(got.Bytes(), data) {
+		t.Fatalf("read %d bytes, %v", got.Len(), err)
+	}
+	if reports.Load() == 0 {
+		t.Error("the NameNode was not told")
+	}
+
+	damage(1, 600_000)
+	if _, err := f.ReadAt(make([]byte, 10), 600_000); !errors.Is(err, hdfs.ErrCorrupt) {
+		t.Errorf("got %v, want ErrCorrupt", err)
+	}
+}
+
+func TestFilesThatAreNotPlainBytesAreRefused(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{})
+	must(t, connect(t, cluster, "").WriteFile("/file", []byte("x")))
+	for want, change := range map[string]func(*hdfspb.LocatedBlocksProto){
+		"encryption zone": func(b *hdfspb.LocatedBlocksProto) {
+			b.FileEncryptionInfo = &hdfspb.FileEncryptionInfoProto{KeyName: new("k")}
+		},
+		"erasure-coded":  func(b *hdfspb.LocatedBlocksProto) { b.EcPolicy = &hdfspb.ErasureCodingPolicyProto{Id: new(uint32(1))} },
+		"lists no block": func(b *hdfspb.LocatedBlocksProto) { b.Blocks = nil },
+	} {
+		client := intercept(t, cluster, func(_ string, encoded []byte) []byte {
+			var response hdfspb.GetBlockLocationsResponseProto
+			_ = response.UnmarshalVT(encoded)
+			change(response.Locations)
+			encoded, _ = response.MarshalVT()
+			return encoded
+		})
+		if _, err := client.Open("/file"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func BenchmarkLargeFile(b *testing.B) {
+	client, data := connect(b, hyraxtest.Start(b, hyraxtest.Options{}), ""), clienttest.Data(256<<20)
+	b.Run("write", func(b *testing.B) {
+		for b.SetBytes(int64(len(data))); b.Loop(); {
+			must(b, client.WriteFile("/file", data))
+		}
+	})
+	b.Run("read", func(b *testing.B) {
+		for b.SetBytes(int64(len(data))); b.Loop(); {
+			f, err := client.Open("/file")
+			must(b, err)
+			_, err = f.WriteTo(io.Discard)
+			must(b, err, f.Close())
+		}
+	})
+}
+
+func BenchmarkSmallFile(b *testing.B) {
+	client, data := connect(b, hyraxtest.Start(b, hyraxtest.Options{}), ""), clienttest.Data(4096)
+	b.Run("write", func(b *testing.B) {
+		for b.Loop() {
+			must(b, client.WriteFile("/file", data))
+		}
+	})
+	b.Run("read", func(b *testing.B) {
+		for b.Loop() {
+			_, err := client.ReadFile("/file")
+			must(b, err)
+		}
+	})
+}
