@@ -206,7 +206,7 @@ func (l *loop) persist(rd *raft.Ready) error {
 	if !mustSync {
 		return nil
 	}
-	l.reserve.dirty = true
+	l.reserve.check()
 	if _, err := l.log.Append(l.state, rd.Entries); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/replog/wal"
 )
 
@@ -23,14 +24,15 @@ func openLoop(g *Group) (_ *loop, err error) {
 	cfg := &g.cfg
 	l := &loop{g: g, self: uint64(cfg.Net.Self()), peers: map[uint64]*peer{}}
 	l.reserve = reserve{fs: cfg.FS, dir: cfg.Dir}
-	l.reserve.check() // on a full disk, this makes room to start
 	if err := cfg.FS.RemoveAll(cfg.FS.PathJoin(cfg.Dir, incomingDir)); err != nil {
 		return nil, err
 	}
-	if err := makeDurableDirs(cfg.FS, cfg.Dir, logDir, stateDir, incomingDir); err != nil {
-		return nil, withRemedy(err)
+	for _, name := range []string{"", logDir, stateDir} {
+		if err := durable.MkdirAll(cfg.FS, cfg.FS.PathJoin(cfg.Dir, name), 0o700); err != nil {
+			return nil, withRemedy(err)
+		}
 	}
-	l.reserve.fresh = false // the directory may be new
+	l.reserve.check() // on a full disk, this makes room to start
 	var contents wal.Contents
 	if l.log, contents, err = wal.Open(cfg.FS, cfg.FS.PathJoin(cfg.Dir, logDir)); err != nil {
 		return nil, withRemedy(err)

@@ -14,7 +14,7 @@ const (
 	// MinFreeSpace is the free space, in bytes, below which a group takes only
 	// commands that free space. Other users of its disk should stop above it.
 	MinFreeSpace = 64 << 20
-	ballastSize  = 16 << 20
+	ballastSize  = 8 << 20
 )
 
 // reserve keeps room on the disk for deleting. It refuses new work while space
@@ -26,12 +26,15 @@ type reserve struct {
 	free    uint64
 	low     bool
 	ballast bool
-	dirty   bool // the log was written since the last check
 	fresh   bool // checked since the last tick
 }
 
+// check looks at the disk, at most once a tick while it has room.
 func (r *reserve) check() {
-	r.dirty, r.fresh = false, true
+	if r.fresh && !r.low {
+		return
+	}
+	r.fresh = true
 	usage, err := r.fs.GetDiskUsage(r.dir)
 	if err != nil {
 		return // not every file system can tell; writes will
@@ -39,7 +42,7 @@ func (r *reserve) check() {
 	r.free, r.low = usage.AvailBytes, usage.AvailBytes < MinFreeSpace
 	path := r.fs.PathJoin(r.dir, reserveFile)
 	switch {
-	case r.free < ballastSize:
+	case r.free < 2*ballastSize:
 		_ = r.fs.Remove(path) // it may be gone already
 		r.ballast = false
 	case r.free > 2*MinFreeSpace && !r.ballast:
@@ -50,19 +53,11 @@ func (r *reserve) check() {
 	}
 }
 
-func (r *reserve) tick() {
-	if r.dirty {
-		r.check()
-	}
-	r.fresh = false
-}
+func (r *reserve) tick() { r.fresh = false }
 
 // admit says whether there is room for a command that takes space.
 func (r *reserve) admit() error {
-	if !r.fresh || r.low {
-		r.check()
-	}
-	if !r.low {
+	if r.check(); !r.low {
 		return nil
 	}
 	return fmt.Errorf("%w: %s has %d MiB free and needs %d; delete files or free space on that disk",

@@ -9,7 +9,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // The first byte of a key says whose it is.
@@ -113,31 +112,4 @@ func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprin
 func (l pebbleLogger) Fatalf(format string, args ...any) {
 	l.fatal(fmt.Errorf(format, args...))
 	select {} // Pebble relies on Fatalf not returning
-}
-
-// makeDurableDirs makes the named directories in dir, and dir itself, so that
-// all of them survive a power cut.
-func makeDurableDirs(fs vfs.FS, dir string, names ...string) error {
-	var missing []string
-	for parent := dir; parent != fs.PathDir(parent); parent = fs.PathDir(parent) {
-		if _, err := fs.Stat(parent); err == nil && parent != dir {
-			break
-		}
-		missing = append(missing, fs.PathDir(parent))
-	}
-	for _, name := range names {
-		if err := fs.MkdirAll(fs.PathJoin(dir, name), 0o700); err != nil {
-			return err
-		}
-	}
-	for _, path := range append(missing, dir) {
-		f, err := fs.OpenDir(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
 }

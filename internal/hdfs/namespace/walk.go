@@ -1,0 +1,131 @@
+package namespace
+
+import (
+	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/fspath"
+)
+
+// homes is the directory of home directories. A user's own is seen there before
+// it is stored, and is stored by their first change inside it, so that names
+// that are merely claimed, or only read, leave nothing behind.
+const (
+	homes    = "user"
+	homeMode = 0o755
+)
+
+// trail is what a path leads through: the root, then each name that exists.
+type trail struct {
+	path    fspath.Path
+	entries []entry
+}
+
+func (t *trail) found() bool { return len(t.entries) > len(t.path) }
+
+// last returns the deepest entry that exists.
+func (t *trail) last() *entry { return &t.entries[len(t.entries)-1] }
+
+// lastPath returns the path of last.
+func (t *trail) lastPath() fspath.Path { return t.path[:len(t.entries)-1] }
+
+// parent returns the directory of a path that is not the root, or nil if it is missing.
+func (t *trail) parent() *entry {
+	if len(t.entries) < len(t.path) {
+		return nil
+	}
+	return &t.entries[len(t.path)-1]
+}
+
+// walk follows a path as far as it exists, with the right to search each
+// directory on the way. It ends early at a file. makeHome gives the user's
+// missing home.
+func (v View) walk(path fspath.Path, makeHome func(homes *entry) entry) (*trail, error) {
+	root, founded := v.entry(rootPlace)
+	if !founded {
+		return nil, refuse(Impossible, "the namespace has not been founded")
+	}
+	t := &trail{path, append(make([]entry, 0, min(len(path)+1, 8)), root)}
+	for depth, name := range path {
+		dir := t.last()
+		if !dir.Dir {
+			break
+		}
+		if !v.User.May(access.Execute, dir.Object) {
+			return nil, v.User.Check(access.Execute, dir.Object, path[:depth])
+		}
+		e, found := v.entry(place{dir.ID, name})
+		if !found {
+			if depth != 1 || path[0] != homes || name != v.User.Name || path[:2].CheckNames() != nil {
+				break
+			}
+			e = makeHome(dir)
+		}
+		t.entries = append(t.entries, e)
+	}
+	return t, nil
+}
+
+// unstoredHome has the id 0, under which there are no entries.
+func (v View) unstoredHome(homes *entry) entry {
+	object := access.Object{Owner: v.User.Name, Group: homes.Group, Mode: homeMode, Dir: true}
+	return entry{Inode: Inode{Object: object, ModTime: homes.ModTime}}
+}
+
+func (t *tx) storeHome(homes *entry) entry {
+	return t.link(homes, t.User.Name, t.newInode(&homes.Inode, true, homeMode))
+}
+
+func (v View) existing(text string, makeHome func(*entry) entry) (*trail, error) {
+	path, err := fspath.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	t, err := v.walk(path, makeHome)
+	if err == nil && !t.found() {
+		return nil, refuse(NotFound, "File does not exist: %v", path)
+	}
+	return t, err
+}
+
+// look returns the trail of a path that must exist, for reading.
+func (v View) look(path string) (*trail, error) { return v.existing(path, v.unstoredHome) }
+
+// find returns the trail of a path that must exist, for changing.
+func (t *tx) find(path string) (*trail, error) { return t.existing(path, t.storeHome) }
+
+// target returns the trail of a path that is to be made.
+func (t *tx) target(text string) (*trail, error) {
+	path, err := fspath.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return t.targetPath(path)
+}
+
+func (t *tx) targetPath(path fspath.Path) (*trail, error) {
+	if err := path.CheckNames(); err != nil {
+		return nil, err
+	}
+	trail, err := t.walk(path, t.storeHome)
+	if err == nil && !trail.found() && !trail.last().Dir {
+		return nil, refuse(NotDirectory, "%v (is not a directory)", trail.lastPath())
+	}
+	return trail, err
+}
+
+// checkWritable checks the right to add or remove a trail's last name: that is
+// the right to write in the deepest directory above it that exists.
+func (t *tx) checkWritable(trail *trail) error {
+	depth := max(min(len(trail.entries), len(trail.path))-1, 0)
+	return t.User.Check(access.Write, trail.entries[depth].Object, trail.path[:depth])
+}
+
+// checkUnlink checks the right to take an existing entry out of its directory.
+func (t *tx) checkUnlink(trail *trail) error {
+	if len(trail.path) == 0 {
+		return refuse(Impossible, "the root cannot be moved, replaced or deleted")
+	}
+	if err := t.checkWritable(trail); err != nil {
+		return err
+	}
+	return t.User.CheckSticky(trail.parent().Object, trail.last().Object, trail.path)
+}
