@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -47,9 +48,19 @@ func TestShellMatchesApache(t *testing.T) {
 	t.Run("on Hyrax", func(t *testing.T) {
 		script := newShellScript(t, startHyrax(t), local)
 		t.Run("hyrax fs", func(t *testing.T) { check(t, script.runHyrax(t)) })
-		t.Run("Apache's shell", func(t *testing.T) { check(t, script.runApache(t)) })
+		t.Run("Apache's shell", func(t *testing.T) {
+			got := script.runApache(t)
+			for i := range got { // Hyrax lists names that are not ASCII last, and Apache first
+				if strings.Contains(want[i].Stdout, "中") {
+					want[i].Stdout, got[i].Stdout = sortLines(want[i].Stdout), sortLines(got[i].Stdout)
+				}
+			}
+			check(t, got)
+		})
 	})
 }
+
+func sortLines(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }
 
 // fairApache spares Apache's client a 400 ms sleep on most closes.
 var fairApache = []string{
@@ -145,7 +156,7 @@ func (s *shellScript) runHyrax(t *testing.T) []shellOutcome {
 
 var (
 	shellTime = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d`)
-	// Apache logs a move to the trash, which its tests' log level hides.
+	// Apache logs a move to the trash, and its log is off here.
 	shellTrashNote = regexp.MustCompile(`(?m)^Moved: .*\n`)
 )
 

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"math"
 	"path"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -41,6 +43,7 @@ func (c *Client) ReadDir(name string) ([]*FileInfo, error) {
 		}
 		entries = append(entries, page...)
 	}
+	slices.SortFunc(entries, func(a, b *FileInfo) int { return strings.Compare(a.path, b.path) }) // Apache compares signed bytes
 	return entries, nil
 }
 

@@ -7,10 +7,13 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FsShell;
 import org.apache.hadoop.util.ToolRunner;
+import org.apache.log4j.Level;
+import org.apache.log4j.LogManager;
 
 /** ShellScript COMMANDS OUT STDIN: runs each line's tab-separated arguments, and writes OUT/N.out, .err and .code. */
 public class ShellScript {
   public static void main(String[] args) throws Exception {
+    LogManager.getRootLogger().setLevel(Level.OFF);
     List<String> commands = Files.readAllLines(Path.of(args[0]));
     for (int i = 0; i < commands.size(); i++) {
       String name = args[1] + "/" + i;

@@ -55,9 +55,10 @@ func (s *shell) copy(given flags, args []string, way direction) error {
 	if err != nil {
 		return err
 	}
-	s.progress = startProgress(s.env.Stderr, s.name)
+	stdin := way == fromLocal && len(r.sources) == 1 && r.sources[0].shown == "-"
+	s.progress = startProgress(s.env.Stderr, s.name, !stdin)
 	defer s.progress.stop()
-	if way == fromLocal && len(r.sources) == 1 && r.sources[0].shown == "-" {
+	if stdin {
 		return c.copyStdin(r)
 	}
 	if err := r.check(given.has("f")); err != nil {

@@ -51,7 +51,7 @@ func (it item) look() (item, error) {
 	return it, err
 }
 
-// children lists a directory in the volume's order.
+// children lists a directory in the order of Apache's NameNode, whose bytes are signed.
 func (it item) children() ([]item, error) {
 	entries, err := it.volume.ReadDir(it.path)
 	items := make([]item, len(entries))
@@ -59,6 +59,14 @@ func (it item) children() ([]item, error) {
 		items[i] = it.child(entry.Name())
 		items[i].info = entry
 	}
+	slices.SortFunc(items, func(a, b item) int {
+		for i := range min(len(a.path), len(b.path)) {
+			if a.path[i] != b.path[i] {
+				return int(int8(a.path[i])) - int(int8(b.path[i]))
+			}
+		}
+		return len(a.path) - len(b.path)
+	})
 	return items, err
 }
 

@@ -19,18 +19,26 @@ type progress struct {
 	done, total atomic.Int64
 
 	mu      sync.Mutex
-	out     io.Writer
-	label   string
+	sized   bool
+	drawn   bool
 	bar     *progressbar.ProgressBar
 	timer   *time.Timer
 	stopped bool
 }
 
-func startProgress(out io.Writer, label string) *progress {
+// startProgress shows a spinner instead if the size cannot be known.
+func startProgress(out io.Writer, label string, sized bool) *progress {
 	if !tool.IsTerminal(out) {
 		return nil
 	}
-	p := &progress{out: out, label: label}
+	total := int64(-1)
+	if sized {
+		total = 1
+	}
+	p := &progress{sized: sized, bar: progressbar.NewOptions64(total,
+		progressbar.OptionSetWriter(out), progressbar.OptionSetDescription(label), progressbar.OptionSetWidth(20),
+		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetSpinnerChangeInterval(0))}
+	p.bar.StartWithoutRender()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.timer = time.AfterFunc(redrawEvery, p.draw)
@@ -57,20 +65,12 @@ func (p *progress) draw() {
 	if p.stopped {
 		return
 	}
-	done, total := p.done.Load(), p.total.Load()
-	if total == 0 && p.bar == nil { // standard input: a spinner
-		total = -1
-	} else {
-		total = max(total, done+1) // a full bar would finish for good
-	}
-	if p.bar == nil {
-		p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(p.out), progressbar.OptionSetDescription(p.label),
-			progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
-			progressbar.OptionSetSpinnerChangeInterval(0))
-	} else if p.total.Load() > 0 {
+	done := p.done.Load()
+	if total := max(p.total.Load(), done) + 1; p.sized && total != p.bar.GetMax64() { // a full bar would finish for good
 		p.bar.ChangeMax64(total)
 	}
 	_ = p.bar.Set64(done)
+	p.drawn = true
 	p.timer.Reset(redrawEvery)
 }
 
@@ -79,7 +79,7 @@ func (p *progress) pause(show func()) {
 	if p != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.bar != nil && !p.stopped {
+		if p.drawn && !p.stopped {
 			_ = p.bar.Clear()
 		}
 	}
