@@ -27,6 +27,10 @@ const MaxOps = 1000
 // has since been given a newer epoch, or has been deleted.
 const StaleClass = "hyrax.hdfs.StaleEpochException"
 
+// NotEmptyClass is the class of the error that a Replace gets when its target
+// holds something that it would destroy.
+const NotEmptyClass = "org.apache.hadoop.fs.PathIsNotEmptyDirectoryException"
+
 // Kind says what an Op does.
 type Kind uint8
 
@@ -37,6 +41,7 @@ const (
 	KindMkdirs
 	KindTouch
 	KindReplace
+	KindPrune
 )
 
 // Op is one change in a batch. Paths are absolute, with no scheme or host.
@@ -58,9 +63,13 @@ func Mkdirs(path string) Op { return Op{Kind: KindMkdirs, Path: path} }
 // Touch makes an empty, closed file with mode 0644, in place of any file there.
 func Touch(path string) Op { return Op{Kind: KindTouch, Path: path} }
 
-// Replace puts the directory from in the place of the directory to, and deletes
-// whatever else to held. From may lie inside to. The new directory keeps the
-// old one's owner, mode and epoch.
+// Prune removes path if it is an empty directory, and otherwise does nothing.
+func Prune(path string) Op { return Op{Kind: KindPrune, Path: path} }
+
+// Replace puts the directory from in the place of the directory to, whose owner,
+// mode and epoch it takes on. The caller must own both. To may hold only the
+// entry under which from lies, and the rest of that entry is deleted; any other
+// is refused with NotEmptyClass.
 func Replace(from, to string) Op { return Op{Kind: KindReplace, Path: from, To: to} }
 
 // BeginRequest asks for a new epoch on Dir, which is made if it is missing.

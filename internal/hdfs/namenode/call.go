@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -78,7 +79,12 @@ func (c *call) read(read func(namespace.View) error) error {
 
 // submit commits the command that answers the client's call.
 func (c *call) submit(command namespace.Command) (*namespace.Result, error) {
-	return c.commit(command, replog.Call{Client: c.client.ClientID, ID: c.client.ID})
+	id := replog.Call{ID: c.client.ID}
+	if n := len(c.client.ClientID); n > 0 {
+		// With the user's name in it, no one is answered from another's record.
+		id.Client = append(append(binary.AppendUvarint(nil, uint64(n)), c.client.ClientID...), c.user.Name...)
+	}
+	return c.commit(command, id)
 }
 
 func (c *call) commit(command namespace.Command, id replog.Call) (*namespace.Result, error) {

@@ -13,6 +13,7 @@ var opKinds = map[commit.Kind]namespace.OpKind{
 	commit.KindMkdirs:  namespace.OpMkdirs,
 	commit.KindTouch:   namespace.OpTouch,
 	commit.KindReplace: namespace.OpReplace,
+	commit.KindPrune:   namespace.OpPrune,
 }
 
 func (s *service) serveCommits() {

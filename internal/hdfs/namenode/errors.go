@@ -23,7 +23,7 @@ var faultClasses = map[namespace.Fault]string{
 	namespace.NotFound:     "java.io.FileNotFoundException",
 	namespace.Exists:       "org.apache.hadoop.fs.FileAlreadyExistsException",
 	namespace.NotDirectory: "org.apache.hadoop.fs.ParentNotDirectoryException",
-	namespace.NotEmpty:     "org.apache.hadoop.fs.PathIsNotEmptyDirectoryException",
+	namespace.NotEmpty:     commit.NotEmptyClass,
 	namespace.BeingWritten: "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException",
 	namespace.NotHolder:    "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException",
 	namespace.StaleEpoch:   commit.StaleClass,

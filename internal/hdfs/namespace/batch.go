@@ -51,6 +51,7 @@ const (
 	OpMkdirs
 	OpTouch
 	OpReplace
+	OpPrune
 )
 
 // Op is one change in a Batch.
@@ -140,10 +141,20 @@ func (o Op) apply(t *tx) error {
 			return err
 		}
 		return nil
+	case OpPrune:
+		return t.prune(o.Path)
 	case OpReplace:
 		return t.replace(o.Path, o.To)
 	}
 	return refuse(Impossible, "this node does not know the batch operation %d", o.Kind)
+}
+
+func (t *tx) prune(path string) error {
+	trail, err := t.look(path)
+	if Is(err, NotFound) || err == nil && (!trail.last().Dir || trail.last().Children > 0) {
+		return nil
+	}
+	return (&Delete{Path: path}).apply(t)
 }
 
 // replace swaps a directory in for another. The user must own both, since the
@@ -160,6 +171,13 @@ func (t *tx) replace(fromPath, toPath string) error {
 	to, err := t.ownDirectory(toPath) // not found if it lay in from
 	if err != nil {
 		return err
+	}
+	var allowed int64
+	if len(from.path) > len(to.path)+1 && from.path.Within(to.path) {
+		allowed = 1 // the entry under which from lay
+	}
+	if to.last().Children > allowed {
+		return refuse(NotEmpty, "%v was not replaced, because something else has been put in it", to.path)
 	}
 	if err := t.remove(to); err != nil {
 		return err

@@ -88,13 +88,23 @@ func (m model) op(op Op) bool {
 	case OpDelete:
 		m.take(op.Path)
 		return true
+	case OpPrune:
+		if m[op.Path].Dir && m.empty(op.Path) {
+			delete(m, op.Path)
+		}
+		return true
 	case OpTouch:
 		allowed := m[path.Dir(op.Path)].Dir && !m[op.Path].Dir
 		m[op.Path] = node{}
 		return allowed
 	}
-	tree := m.take(op.Path)
-	allowed := tree[""].Dir && m.take(op.To)[""].Dir
+	tree, old := m.take(op.Path), m.take(op.To)
+	allowed := tree[""].Dir && old[""].Dir
+	for name := range old {
+		if name != "" && path.Dir(name) == "/" && !within(op.Path, op.To+name) {
+			allowed = false
+		}
+	}
 	m.graft(op.To, tree)
 	return allowed
 }
@@ -189,7 +199,7 @@ func (c *checker) Delete(t *rapid.T) {
 func (c *checker) Batch(t *rapid.T) {
 	batch := &Batch{Dir: "/tmp", Epoch: c.epoch, Step: c.step + 1}
 	for range rapid.IntRange(1, 3).Draw(t, "ops") {
-		batch.Ops = append(batch.Ops, Op{OpKind(rapid.IntRange(1, 5).Draw(t, "kind")), paths.Draw(t, "path"), paths.Draw(t, "to")})
+		batch.Ops = append(batch.Ops, Op{OpKind(rapid.IntRange(1, 6).Draw(t, "kind")), paths.Draw(t, "path"), paths.Draw(t, "to")})
 	}
 	if _, accepted := c.run(t, batch, func(next model) bool {
 		return !slices.ContainsFunc(batch.Ops, func(op Op) bool { return !next.op(op) })

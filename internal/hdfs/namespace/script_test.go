@@ -115,7 +115,7 @@ func (s *script) command(w []string) Command {
 		return &Begin{w[1], w[2] == "-new"}
 	}
 	batch := &Batch{Dir: w[1], Epoch: uint64(number(2)), Step: uint64(number(3))}
-	kinds := map[string]OpKind{"mv": OpRename, "rm": OpDelete, "mkdir": OpMkdirs, "touch": OpTouch, "replace": OpReplace}
+	kinds := map[string]OpKind{"mv": OpRename, "rm": OpDelete, "mkdir": OpMkdirs, "touch": OpTouch, "replace": OpReplace, "prune": OpPrune}
 	for _, op := range w[4 : len(w)-3] {
 		parts := strings.Split(op+",", ",")
 		batch.Ops = append(batch.Ops, Op{kinds[parts[0]], parts[1], parts[2]})
