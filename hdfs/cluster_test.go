@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -57,6 +58,29 @@ func TestAFailureInMidBlockIsReported(t *testing.T) {
 	cluster.Restart(0)
 	if err := w.Close(); err == nil || !errors.Is(w.Sync(), err) {
 		t.Errorf("Close gave %v, and later calls must give the same", err)
+	}
+}
+
+func TestAnIdleWriterKeepsItsPipelineAndItsLease(t *testing.T) {
+	var renewals atomic.Int32
+	client := intercept(t, hyraxtest.Start(t, hyraxtest.Options{Nodes: 2}), func(method string, response []byte) []byte {
+		if method == hdfspb.RenewLease.Name {
+			renewals.Add(1)
+		}
+		return response
+	})
+	data := clienttest.Data(2 << 20)
+	w, err := client.Create("/file")
+	must(t, err)
+	for part := range slices.Chunk(data, 1<<20) {
+		_, err = w.Write(part)
+		must(t, err)
+		w.FireTimers()
+	}
+	must(t, w.Close())
+	w.FireTimers()
+	if got, err := client.ReadFile("/file"); err != nil || !bytes.Equal(got, data) || renewals.Load() != 2 {
+		t.Errorf("read %d bytes, %v, after %d renewals", len(got), err, renewals.Load())
 	}
 }
 

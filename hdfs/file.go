@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -84,7 +85,7 @@ func checkPlain(file described) error {
 
 // readableBlocks returns the blocks that cover a file, and their length.
 func (c *Client) readableBlocks(located *hdfspb.LocatedBlocksProto) ([]*hdfspb.LocatedBlockProto, int64, error) {
-	if err := checkPlain(located); err != nil {
+	if err := cmp.Or(checkPlain(located), c.checkTransport()); err != nil {
 		return nil, 0, err
 	}
 	blocks := located.GetBlocks()

@@ -25,7 +25,7 @@ type layout struct {
 // layout takes each value from the options, else the client's settings, else the cluster.
 func (c *Client) layout(options CreateOptions) (layout, error) {
 	defaults, err := c.serverDefaults()
-	if err != nil {
+	if err = cmp.Or(err, c.checkTransport()); err != nil {
 		return layout{}, err
 	}
 	settings := c.cluster.Settings
@@ -65,6 +65,14 @@ func (c *Client) mask(perm fs.FileMode) (fs.FileMode, error) {
 		return 0, fmt.Errorf("fs.permissions.umask-mode is %q: set it to an octal mode such as 022", text)
 	}
 	return perm &^ fs.FileMode(umask), nil
+}
+
+// checkTransport refuses to move bytes in the clear when the settings ask for more.
+func (c *Client) checkTransport() error {
+	if protection := c.cluster.Settings.String("dfs.data.transfer.protection", ""); protection != "" {
+		return fmt.Errorf("dfs.data.transfer.protection is %s: %w", protection, errors.ErrUnsupported)
+	}
+	return nil
 }
 
 // address returns where to reach one of a DataNode's ports.

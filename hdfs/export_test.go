@@ -1,0 +1,9 @@
+package hdfs
+
+// FireTimers does now what an idle writer does every so often.
+func (w *Writer) FireTimers() {
+	if w.pipeline != nil {
+		w.pipeline.beat()
+	}
+	w.client.renewLease()
+}
