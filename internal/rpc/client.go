@@ -50,7 +50,8 @@ type Client struct {
 	next    int           // index of the address to try first
 }
 
-// UnreachableError means that no address took the connection.
+// UnreachableError means that no address took the connection. Like a lost connection's error it wraps
+// nothing, so that a missing socket never passes for a missing file, nor a closed one for the end of a file.
 type UnreachableError struct {
 	Addresses []string
 	Cause     error
@@ -64,8 +65,6 @@ func (e *UnreachableError) Error() string {
 	}
 	return message
 }
-
-func (e *UnreachableError) Unwrap() error { return e.Cause }
 
 // NewClient returns a client that connects on its first call.
 func NewClient(config ClientConfig) *Client {
@@ -159,6 +158,9 @@ func (c *Client) connection(ctx context.Context) (*clientConn, error) {
 		}
 		if ClassOf(err) != "" {
 			return nil, err
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
 		}
 		cause = err
 	}

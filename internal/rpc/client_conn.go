@@ -214,7 +214,7 @@ func (c *clientConn) alive() bool { return c.ctx.Err() == nil }
 
 func (c *clientConn) fail(cause error) {
 	if ClassOf(cause) == "" {
-		cause = fmt.Errorf("lost the connection to %s: %w", c.address, cause)
+		cause = fmt.Errorf("lost the connection to %s: %s", c.address, cause.Error())
 	}
 	c.cancel(cause)
 }

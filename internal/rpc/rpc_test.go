@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"strings"
 	"sync"
@@ -170,6 +171,18 @@ func TestClusterThatNeverAnsweredIsNotRetried(t *testing.T) {
 	}})
 	if _, err := other.Call(t.Context(), client, &struct{}{}); err == nil || err.Error() != "cannot reach a, b: refused. Start it" || dials != 2 {
 		t.Errorf("got %v after %d dials", err, dials)
+	}
+}
+
+func TestConnectionErrorsAreNotFileErrors(t *testing.T) {
+	for name, config := range map[string]ClientConfig{
+		"missing socket": {Addresses: []string{platform.UnixPrefix + t.TempDir() + "/absent"}},
+		"closed socket":  pipeTo(func(conn net.Conn) { _ = conn.Close() }),
+	} {
+		_, err := other.Call(t.Context(), newTestClient(t, config), &struct{}{})
+		if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
 
