@@ -46,8 +46,10 @@ func (l *loop) publish() bool {
 		v.reign, v.endReign = old.reign, old.endReign
 	} else {
 		v.reign, v.endReign = context.WithCancel(l.g.ctx)
-		l.proposer.sent, l.readQueue.question = 0, nil
+		l.proposer.sent = 0
 	}
+	// Raft also drops the answer to a member that did not yet know the members.
+	l.readQueue.question = nil
 	l.g.view.Store(v)
 	if old != nil {
 		if !sameReign {

@@ -1,18 +1,13 @@
 package namenode
 
 import (
-	"context"
-	"fmt"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
-	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
 )
 
@@ -21,9 +16,6 @@ const (
 	// after hardLimit the leader does so unasked. Both are Apache's.
 	softLimit = time.Minute
 	hardLimit = 20 * time.Minute
-
-	inspectTimeout = 2 * time.Second
-	sealTimeout    = 30 * time.Second
 )
 
 // leases holds when each client was last heard from. A new leader counts from
@@ -114,11 +106,7 @@ func (c *call) recover(file *namespace.Inode) error {
 		return nil
 	}
 	command := &namespace.Recover{File: file.ID, Tail: namespace.Written{Block: file.Tail}}
-	var tail namespace.Block
-	err := c.read(func(v namespace.View) error {
-		tail, _ = v.Block(file.Tail) // if it is gone, the command is refused or does nothing
-		return nil
-	})
+	tail, err := c.block(file.Tail) // if it is gone, the command is refused or does nothing
 	if err == nil {
 		command.Tail.Length, command.Nodes, err = c.measure(&tail, true)
 	}
@@ -126,61 +114,4 @@ func (c *call) recover(file *namespace.Inode) error {
 		_, err = c.commit(command, replog.Call{})
 	}
 	return err
-}
-
-// measure asks the nodes of an unfinished block how much of it they hold, and
-// returns the length that counts, with the nodes that have that much.
-func (c *call) measure(block *namespace.Block, seal bool) (int64, []namespace.NodeID, error) {
-	timeout := inspectTimeout
-	if seal {
-		timeout = sealTimeout
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, timeout)
-	defer cancel()
-	replicas := make([]*heartbeat.Replica, len(block.Nodes)) // nil where no answer came
-	var questions sync.WaitGroup
-	for i, node := range block.Nodes {
-		questions.Go(func() {
-			replica, err := heartbeat.InspectMethod.Call(ctx, c.Mesh.To(mesh.ID(node)), &heartbeat.Inspect{Block: uint64(block.ID), Seal: seal})
-			if err == nil {
-				replicas[i] = replica
-			}
-		})
-	}
-	questions.Wait()
-	length := agreedLength(replicas)
-	var holders []namespace.NodeID
-	for i, replica := range replicas {
-		if replica != nil && replica.Length >= length {
-			holders = append(holders, block.Nodes[i])
-		}
-	}
-	// An empty answer beside a silent node proves nothing: it may have lost its disk.
-	if i := slices.Index(replicas, nil); length == 0 && i >= 0 && (seal || len(holders) == 0) {
-		return 0, nil, fmt.Errorf("cannot tell the length of block %d, which was being written: node %v does not answer; start it",
-			block.ID, mesh.ID(block.Nodes[i]))
-	}
-	return length, holders, nil
-}
-
-// agreedLength is a finalized replica's length, or else the shortest that is not
-// 0: every byte that a writer had acked is on all of its nodes. Damaged replicas
-// count only if there are no others.
-func agreedLength(replicas []*heartbeat.Replica) int64 {
-	var shortest, damaged int64
-	for _, r := range replicas {
-		switch {
-		case r == nil || r.Length == 0:
-		case r.Finalized:
-			return r.Length
-		case r.Corrupt:
-			damaged = max(damaged, r.Length)
-		case shortest == 0 || r.Length < shortest:
-			shortest = r.Length
-		}
-	}
-	if shortest == 0 {
-		return damaged
-	}
-	return shortest
 }

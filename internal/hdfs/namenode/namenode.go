@@ -80,6 +80,9 @@ func Start(config Config) {
 
 // refuseMethod uses the class on which clients fall back to older calls.
 func refuseMethod(_ context.Context, method string, _ []byte) ([]byte, error) {
+	if method == "getAdditionalDatanode" {
+		return nil, errBrokenPipeline
+	}
 	return nil, rpc.Errorf(rpc.ClassNoSuchMethod, "Hyrax does not serve the HDFS call %.100s", method)
 }
 

@@ -1,12 +1,14 @@
 package namenode
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/roster"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/replog"
@@ -154,9 +156,23 @@ func (c *call) complete(r *pb.CompleteRequestProto) (*pb.CompleteResponseProto, 
 	return &pb.CompleteResponseProto{Result: new(true)}, err
 }
 
-// updateBlockForPipeline is the first thing that a stock writer says when a node
-// fails under it, so its refusal is the error that the user sees.
-func (*call) updateBlockForPipeline(r *pb.UpdateBlockForPipelineRequestProto) (*pb.UpdateBlockForPipelineResponseProto, error) {
-	return nil, fmt.Errorf("a node stopped or ran out of disk while block %d was being written, and Hyrax does not serve "+
-		"updateBlockForPipeline; write the file again", r.GetBlock().GetBlockId())
+// errBrokenPipeline answers the calls with which a stock writer starts to replace
+// a failed node, and so is the error that its user sees.
+var errBrokenPipeline = errors.New("a node stopped or ran out of disk in the middle of a block, and Hyrax does not serve " +
+	"pipeline recovery; check the nodes and their free space, and write the file again")
+
+// updateBlockForPipeline also comes from colinmarc/hdfs, after every block that it
+// has written in full. Such a block needs no new stamp, and gets no token.
+func (c *call) updateBlockForPipeline(r *pb.UpdateBlockForPipelineRequestProto) (*pb.UpdateBlockForPipelineResponseProto, error) {
+	block, err := c.block(written(r.GetBlock()).Block)
+	if err != nil {
+		return nil, err
+	}
+	if block.ID == 0 {
+		return nil, &namespace.Error{Fault: namespace.NotFound, Message: "the file was deleted while it was being written"}
+	}
+	if slices.ContainsFunc(c.inspect(&block, false), func(r *heartbeat.Replica) bool { return r == nil || !r.Finalized }) {
+		return nil, errBrokenPipeline
+	}
+	return &pb.UpdateBlockForPipelineResponseProto{Block: c.newLocator().block(namespace.Extent{Block: block}, nil, 0)}, nil
 }

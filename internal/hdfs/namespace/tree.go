@@ -75,7 +75,7 @@ func (t *tx) prepareParent(trail *trail, create bool, mode access.Mode) error {
 			return refuse(NotFound, "Parent directory doesn't exist: %v", trail.path[:len(trail.path)-1])
 		}
 		dir, name := trail.last(), trail.path[len(trail.entries)-1]
-		trail.entries = append(trail.entries, t.link(dir, name, t.newInode(&dir.Inode, true, mode|0o300)))
+		trail.entries = append(trail.entries, t.link(dir, name, t.newInode(&dir.Inode, true, mode&^access.Sticky|0o300)))
 	}
 	return nil
 }
