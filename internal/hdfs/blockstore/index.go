@@ -249,5 +249,5 @@ func (l pebbleLogger) Errorf(format string, args ...any) {
 
 // Fatalf must not return: Pebble no longer knows what its manifest holds.
 func (l pebbleLogger) Fatalf(format string, args ...any) {
-	panic("block index: " + fmt.Sprintf(format, args...))
+	panic("block index: " + fmt.Sprintf(format, args...) + ": check the disk and its free space, and start the node again")
 }

@@ -16,6 +16,11 @@ func (s *Store) recover() error {
 	if err := s.makeDirs(); err != nil {
 		return diskError(err)
 	}
+	if _, free, err := s.space.measure(); err != nil {
+		return err
+	} else if free < openRoom {
+		return fmt.Errorf("the disk has %d KiB free: free %d MiB on it, so that the node can start and delete files", free>>10, 2*indexRoom>>20)
+	}
 	loaded, err := s.index.load()
 	if err != nil {
 		return err

@@ -73,6 +73,7 @@ const (
 	// indexRoom is the least free space with which the index is written, since
 	// Pebble cannot back out of a write to its manifest.
 	indexRoom = 8 << 20
+	openRoom  = 1 << 20 // the same for opening it, which starts a new manifest
 )
 
 func (s *space) measure() (capacity, free int64, err error) {

@@ -305,3 +305,9 @@ func TestADeleteOutlivesTheSegmentThatRecordedIt(t *testing.T) {
 	}
 	must(t, s.Close())
 }
+
+func TestOpeningOnADiskWithNoRoomSaysSo(t *testing.T) {
+	if _, err := Open(Config{FS: smallDisk{vfs.NewMem(), t, 1000}, Dir: "/store"}); err == nil || !strings.Contains(err.Error(), "free 16 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
