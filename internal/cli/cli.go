@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
+	"github.com/hyrax-data/hyrax/internal/jobs"
 )
 
 const clusterFlag = "cluster"
@@ -24,6 +25,7 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) 
 
 // Main runs the command and returns its exit status.
 func Main(args []string) int {
+	jobs.ServeExecutor()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process

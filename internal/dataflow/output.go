@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -46,8 +47,8 @@ func (s *Service) claim(ctx context.Context, p *plan.Job, submitter auth.Princip
 	if err == nil {
 		return o, nil
 	}
-	if class := rpc.ClassOf(err); strings.HasSuffix(class, ".FileAlreadyExistsException") {
-		return nil, rpc.Errorf(class, "Output directory %s already exists. Remove it, or name another", o.dir)
+	if strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException") {
+		return nil, jobclient.OutputExists(o.dir)
 	}
 	return nil, err
 }

@@ -102,8 +102,8 @@ func (s *Service) fit(ctx context.Context, stages []plan.Stage) error {
 	}
 	share, largest := mostDefaultMB, nodes[0].Capacity
 	for _, node := range nodes {
-		memory := int(node.Capacity.MemoryMB)
-		share = min(share, max(memory/int(node.Capacity.VCores), min(memory, leastDefaultMB)))
+		memory := node.Capacity.MemoryMB
+		share = min(share, max(memory/node.Capacity.VCores, min(memory, leastDefaultMB)))
 		if node.Capacity.MemoryMB > largest.MemoryMB {
 			largest = node.Capacity
 		}
@@ -114,7 +114,7 @@ func (s *Service) fit(ctx context.Context, stages []plan.Stage) error {
 			stage.MemoryMB = share
 		}
 		fits := func(n yarn.Node) bool {
-			return stage.MemoryMB <= int(n.Capacity.MemoryMB) && stage.VCores <= int(n.Capacity.VCores)
+			return stage.MemoryMB <= n.Capacity.MemoryMB && stage.VCores <= n.Capacity.VCores
 		}
 		if !slices.ContainsFunc(nodes, fits) {
 			return fmt.Errorf("each %s task needs %d MB and %d cores, and the largest node offers %d MB and %d: "+

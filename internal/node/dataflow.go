@@ -1,5 +1,21 @@
 package node
 
-import "context"
+import (
+	"context"
 
-func (n *Node) startDataflow(context.Context) error { return nil }
+	"github.com/hyrax-data/hyrax/internal/dataflow"
+	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
+	"github.com/hyrax-data/hyrax/internal/mesh"
+)
+
+func (n *Node) startDataflow(context.Context) error {
+	service := dataflow.Start(dataflow.Config{
+		Config: agent.Config{
+			Mesh: n.mesh, Keys: n.keys, Launcher: n.launcher, Logger: n.log,
+			Shuffle: n.listeners[mesh.Shuffle], HDFS: n.self.Address(mesh.HDFS).String(),
+		},
+		YARN: n.yarn, Clients: n.clients,
+	})
+	n.onClose(service.Close)
+	return nil
+}

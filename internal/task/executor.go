@@ -74,6 +74,9 @@ func (e *executor) serve(orders io.Reader) error {
 
 func (e *executor) run(spec *Spec) *Outcome {
 	operator := e.catalog(spec.Operator)
+	if spec.Operator == Relay {
+		operator = relay
+	}
 	if operator == nil {
 		return &Outcome{Err: fmt.Sprintf("this executor has no operator %q", spec.Operator)}
 	}

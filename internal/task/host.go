@@ -169,10 +169,11 @@ func (h *Host) connect(ctx context.Context, spec *Spec) (*hdfs.Client, error) {
 	}
 	if key := [2]string{spec.Job, spec.Token}; key != h.clientFor {
 		h.Close()
-		cluster, err := locate.Find(ctx, locate.Options{Cluster: spec.Cluster, Token: spec.Token, Settings: spec.Settings})
+		cluster, err := locate.Find(ctx, locate.Options{Cluster: spec.Cluster, Token: spec.Token})
 		if err != nil {
 			return nil, err
 		}
+		cluster.Settings = spec.Settings // only now, so that they cannot choose the address
 		h.client, h.clientFor = hdfs.NewClient(cluster), key
 	}
 	return h.client.WithContext(ctx), nil

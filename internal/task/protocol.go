@@ -24,8 +24,10 @@ const ModeVariable = "HYRAX_EXECUTOR"
 const (
 	// ModeBuiltin runs under the node's account for any user, so it must run no code of theirs.
 	ModeBuiltin = "builtin"
-	// ModeUser runs under the submitter's account, for one job.
-	ModeUser = "user"
+	// ModeCommands is the node's binary under the submitter's account, for one job.
+	ModeCommands = "commands"
+	// ModeProgram is the submitter's own program under their account, for one job.
+	ModeProgram = "program"
 )
 
 // Limits on what a task reports.

@@ -21,6 +21,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/dataflow/workspace"
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/task"
 	"github.com/hyrax-data/hyrax/internal/task/shuffle"
@@ -61,7 +62,8 @@ type Agent struct {
 func Start(config Config) *Agent {
 	a := &Agent{config: config, store: workspace.NewStore(config.Launcher), jobs: map[string]*job{}}
 	a.ctx, a.stop = context.WithCancel(context.Background())
-	a.builtin = &pool{command: command{path: ownBinary(), mode: task.ModeBuiltin, dir: "/"}}
+	binary, _ := platform.Executable() // if it is unknown, starting an executor says so
+	a.builtin = &pool{command: command{path: binary, mode: task.ModeBuiltin, dir: "/"}}
 	routes := http.NewServeMux()
 	routes.Handle("GET "+shuffle.Path, shuffle.Handler(a.findOutput))
 	a.http = &http.Server{

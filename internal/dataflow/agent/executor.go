@@ -21,16 +21,6 @@ import (
 // helloLimit is how long a program may take to become an executor.
 const helloLimit = time.Minute
 
-// ownBinary returns a path that runs this node's executable. Linux's works even after the file
-// was replaced, and for accounts that cannot reach its directory.
-func ownBinary() string {
-	if runtime.GOOS == "linux" {
-		return "/proc/self/exe"
-	}
-	path, _ := os.Executable() // if it is unknown, starting an executor says so
-	return path
-}
-
 // A command says how to start an executor.
 type command struct {
 	path, mode, dir string

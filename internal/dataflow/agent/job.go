@@ -47,14 +47,14 @@ func (a *Agent) begin(begin *Begin, supervisor mesh.ID, reports *Outbox[Report])
 		return j
 	}
 	if begin.Runtime != plan.Builtin {
-		j.pool = &pool{command: command{path: a.builtin.path, mode: task.ModeUser, dir: j.workspace.WorkDir(), account: j.workspace.Account}}
+		j.pool = &pool{command: command{path: a.builtin.path, mode: task.ModeCommands, dir: j.workspace.WorkDir(), account: j.workspace.Account}}
 	}
 	for i, file := range begin.Files {
 		if file.Kind != plan.InputFile {
 			j.shared = append(j.shared, i)
 		}
 		if file.Kind == plan.ProgramFile {
-			j.pool.path = j.workspace.Path(i)
+			j.pool.path, j.pool.mode = j.workspace.Path(i), task.ModeProgram
 		}
 	}
 	a.mu.Lock()

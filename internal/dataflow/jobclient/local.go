@@ -64,7 +64,9 @@ type local struct {
 	totals   task.Totals
 }
 
-func (l *local) path(kind string, n int) string { return filepath.Join(l.dir, kind+"-"+strconv.Itoa(n)) }
+func (l *local) path(kind string, n int) string {
+	return filepath.Join(l.dir, kind+"-"+strconv.Itoa(n))
+}
 
 func (l *local) stage(file int) error {
 	source, err := l.Open(file)

@@ -25,7 +25,9 @@ type programs struct {
 
 type program struct{ key, dir string }
 
-func programKey(account launch.Account, digest []byte) string { return string(digest) + account.String() }
+func programKey(account launch.Account, digest []byte) string {
+	return string(digest) + account.String()
+}
 
 func (p program) path() string { return filepath.Join(p.dir, "program") }
 

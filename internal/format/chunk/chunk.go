@@ -6,6 +6,7 @@ package chunk
 import (
 	"errors"
 	"io"
+	"unsafe"
 )
 
 const (
@@ -74,3 +75,9 @@ func (r *Reader) Take(n int) []byte {
 	r.Data = r.Data[n:]
 	return taken
 }
+
+// String returns b as a string without a copy. Nobody may change b afterwards.
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Bytes returns s as a slice without a copy. Nobody may change the slice.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

@@ -10,6 +10,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/hyrax-data/hyrax/internal/conf"
 )
 
 const classPrefix = "org.apache.hadoop.io.compress."
@@ -62,6 +64,22 @@ func ForClass(class string) (*Codec, error) {
 		}
 	}
 	return nil, fmt.Errorf("the codec %q is not supported", class)
+}
+
+// ForOutput returns the codec with which a job's settings compress its output, or nil.
+func ForOutput(settings conf.Settings) (*Codec, error) {
+	const key = "mapreduce.output.fileoutputformat.compress"
+	if compress, err := settings.Bool(key, false); err != nil || !compress {
+		return nil, err
+	}
+	c, err := ForClass(settings.String(key+".codec", DefaultClass))
+	if err == nil {
+		err = c.CheckWrite()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the setting %s.codec: %w", key, err)
+	}
+	return c, nil
 }
 
 // CheckRead returns an error if the format cannot be read.

@@ -14,9 +14,11 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
+	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/format/codec"
 	"github.com/hyrax-data/hyrax/internal/java"
 )
@@ -34,6 +36,22 @@ type Header struct {
 	KeyClass, ValueClass string
 	Codec                *codec.Codec // nil if nothing is compressed
 	Blocks               bool         // records are compressed together, not one by one
+}
+
+// HeaderFor returns the header of a job's output, compressed as its settings say.
+func HeaderFor(keyClass, valueClass string, settings conf.Settings) (header Header, err error) {
+	const key = "mapreduce.output.fileoutputformat.compress.type"
+	header = Header{KeyClass: keyClass, ValueClass: valueClass}
+	header.Codec, err = codec.ForOutput(settings)
+	switch kind := settings.String(key, "RECORD"); kind {
+	case "NONE":
+		header.Codec = nil
+	case "RECORD", "BLOCK":
+		header.Blocks = kind == "BLOCK"
+	default:
+		err = fmt.Errorf("the setting %s is %q: give NONE, RECORD or BLOCK", key, kind)
+	}
+	return header, err
 }
 
 // A Writer writes one file, in small pieces: give it a buffered stream.

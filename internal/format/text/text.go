@@ -7,12 +7,16 @@ package text
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 
 	"github.com/hyrax-data/hyrax/internal/format/chunk"
 )
+
+// ErrTooLong marks a line that is over Options.Limit.
+var ErrTooLong = errors.New("a line is too long")
 
 // Options say what a line is.
 type Options struct {
@@ -129,8 +133,8 @@ func (r *Reader) scan(drop bool) (line []byte, size int64) {
 				size += int64(len(r.take(from - len(r.Delimiter))))
 				from = len(r.Delimiter)
 			}
-			if r.Limit > 0 && from > r.Limit {
-				r.err = fmt.Errorf("the line at byte %d is longer than the limit of %d bytes", r.Offset(), r.Limit)
+			if r.Limit > 0 && from > r.Limit && !drop {
+				r.err = fmt.Errorf("%w (the one at byte %d has over %d bytes)", ErrTooLong, r.Offset(), r.Limit)
 			} else if r.in.Fill() {
 				continue
 			}

@@ -100,3 +100,18 @@ func (b *Batcher) Flush() error {
 	}
 	return b.Write(batch)
 }
+
+// Each calls yield with every record of a batch.
+func Each(batch []byte, yield func(key, value []byte) error) error {
+	for len(batch) > 0 {
+		key, value, end := bounds(batch)
+		if end == 0 {
+			return ErrMalformed
+		}
+		if err := yield(batch[key:value:value], batch[value:end:end]); err != nil {
+			return err
+		}
+		batch = batch[end:]
+	}
+	return nil
+}

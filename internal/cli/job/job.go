@@ -1,0 +1,154 @@
+// Package job is `hyrax job`: Hadoop's examples and Streaming, with their arguments and exit codes.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
+	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
+	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/jobs"
+	"github.com/hyrax-data/hyrax/internal/jobs/streaming"
+	"github.com/hyrax-data/hyrax/mapreduce"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// A command is one job, and how its arguments fill in a Config.
+type command struct {
+	name, arguments, summary string
+	program                  mapreduce.Program
+	runtime                  plan.Runtime
+	parse                    func(args []string, config *mapreduce.Config) error
+}
+
+func commands() []command {
+	return []command{
+		{"wordcount", "IN... [OUT]", "Count words", jobs.WordCount, plan.Builtin, parseWordCount},
+		{"grep", "IN [OUT] REGEX [GROUP]", "Count the matches of a Java regular expression", jobs.Grep, plan.Builtin, parseGrep},
+		{"sort", sortArguments, "Sort SequenceFiles or lines by key", jobs.Sort, plan.Builtin, parseSort},
+		{"teragen", "ROWS [OUT]", "Write rows of 100 bytes; ROWS may end in k, m, b or t", jobs.TeraGen, plan.Builtin, parseTeraGen},
+		{"terasort", "IN [OUT]", "Sort those rows", jobs.TeraSort, plan.Builtin, parseTeraSort},
+		{"teravalidate", "IN [OUT]", "Check their order, and give their checksum", jobs.TeraValidate, plan.Builtin, parseInOut},
+		{"streaming", streamingArguments, "Map and reduce with any commands", streaming.Program, plan.Commands, parseStreaming},
+	}
+}
+
+const genericHelp = `
+Paths are in HDFS, or local if they begin with file:. With no output path, or -, the result is printed.
+Generic options come before a job's own:
+  -D NAME=VALUE     a setting, such as mapreduce.job.reduces=4
+  -conf FILE        settings from an XML file
+  -files FILE,...   side files, each as PATH or PATH#NAME
+  -fs URI           the cluster
+`
+
+// errUsage means that the usage line says all there is to say.
+var errUsage = errors.New("wrong arguments")
+
+// Main runs the tool, and returns its exit code.
+func Main(ctx context.Context, env tool.Env, args []string) int {
+	if len(args) == 0 {
+		printJobs(env.Stderr)
+		return exitUsage
+	}
+	if isHelp(args[0]) || args[0] == "help" {
+		printJobs(env.Stdout)
+		return 0
+	}
+	if args[0] == "empty" {
+		return report(env, args[0], runEmpty(ctx, env, args[1:]))
+	}
+	all := commands()
+	i := slices.IndexFunc(all, func(c command) bool { return c.name == args[0] })
+	if i < 0 {
+		fmt.Fprintf(env.Stderr, "hyrax job: there is no job %q\n", args[0])
+		printJobs(env.Stderr)
+		return exitUsage
+	}
+	return all[i].run(ctx, env, args[1:])
+}
+
+func (c command) run(ctx context.Context, env tool.Env, args []string) int {
+	if len(args) > 0 && isHelp(args[0]) {
+		c.printUsage(env.Stdout)
+		return 0
+	}
+	generic, args, err := conf.ParseGeneric(args)
+	config := mapreduce.Config{Files: generic.Files, Settings: generic.Settings, Cluster: env.Cluster, Stdout: env.Stdout, Log: env.Stderr}
+	if err == nil {
+		err = c.parse(args, &config)
+	}
+	if err != nil {
+		if !errors.Is(err, errUsage) {
+			report(env, c.name, err)
+		}
+		c.printUsage(env.Stderr)
+		return exitUsage
+	}
+	if config.Output == "-" {
+		config.Output = ""
+	}
+	_, err = mapreduce.Run(jobclient.WithRuntime(ctx, c.runtime), c.program, config)
+	return report(env, c.name, err)
+}
+
+func report(env tool.Env, name string, err error) int {
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintf(env.Stderr, "hyrax job %s: %v\n", name, err)
+	return exitFailed
+}
+
+func isHelp(arg string) bool { return arg == "-help" || arg == "--help" || arg == "-h" }
+
+func printJobs(w io.Writer) {
+	fmt.Fprint(w, "Usage: hyrax job NAME [generic options] ARGUMENTS\n\n")
+	for _, c := range commands() {
+		fmt.Fprintf(w, "  %-13s %s\n", c.name, c.summary)
+	}
+	fmt.Fprint(w, genericHelp, "\nExample: hyrax job wordcount file:README.md\nSee `hyrax job NAME -help` for a job's arguments.\n")
+}
+
+func (c command) printUsage(w io.Writer) {
+	fmt.Fprintf(w, "Usage: hyrax job %s [generic options] %s\n\n%s.\n%s", c.name, c.arguments, c.summary, genericHelp)
+}
+
+// splitPaths cuts a list of paths at the commas that are not inside a pattern's braces.
+func splitPaths(list string) (paths []string) {
+	depth, start := 0, 0
+	for i, c := range list {
+		switch {
+		case c == '{':
+			depth++
+		case c == '}':
+			depth--
+		case c == ',' && depth <= 0:
+			paths, start = append(paths, list[start:i]), i+1
+		}
+	}
+	return append(paths, list[start:])
+}
+
+// checkPaths catches an option where a path belongs, which would else become a directory's name.
+func checkPaths(paths ...string) error {
+	for _, path := range paths {
+		if path == "" {
+			return errors.New("a path is empty")
+		}
+		if len(path) > 1 && strings.HasPrefix(path, "-") {
+			return fmt.Errorf("%s is no option of this job, or a generic one that must come first", path)
+		}
+	}
+	return nil
+}

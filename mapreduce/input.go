@@ -1,0 +1,218 @@
+package mapreduce
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/hyrax-data/hyrax/internal/format/chunk"
+	"github.com/hyrax-data/hyrax/internal/format/codec"
+	"github.com/hyrax-data/hyrax/internal/format/fixed"
+	"github.com/hyrax-data/hyrax/internal/format/seqfile"
+	"github.com/hyrax-data/hyrax/internal/format/text"
+	"github.com/hyrax-data/hyrax/internal/task/sorting"
+)
+
+// An InputFormat says how a job's input is split, and read as records with keys K and values V.
+type InputFormat[K, V any] struct {
+	input
+	read func(t *Task, yield func(K, V) bool) error
+}
+
+// input is what planning needs to know of a format.
+type input struct {
+	err          error
+	whole        bool // files are not split
+	decompresses bool // a file's suffix names its codec
+	generated    bool // there are no files, but the numbers up to rows
+	rows         int64
+	previous     *OutputFormat // there are no files, but the step before
+}
+
+// Whole returns the same format, with each file read by a single task.
+func (f InputFormat[K, V]) Whole() InputFormat[K, V] {
+	f.whole = true
+	return f
+}
+
+// FileInput returns a format of your own. Read gets a whole file, positioned at its start, and
+// must yield the records that belong to t.Split, until yield returns false.
+func FileInput[K, V any](read func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error) InputFormat[K, V] {
+	return InputFormat[K, V]{read: func(t *Task, yield func(K, V) bool) (err error) {
+		var file io.ReadSeekCloser
+		if t.split.Staged {
+			file, err = t.engine.OpenStaged(t.split.File)
+		} else {
+			file, err = t.engine.Open(t.split.Path)
+		}
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		metered := &meteredFile{ReadSeeker: file, task: t}
+		err = read(t, metered, yield)
+		t.Counter("File Input Format Counters", "Bytes Read").Add(metered.read)
+		return err
+	}}
+}
+
+type meteredFile struct {
+	io.ReadSeeker
+	task *Task
+	read int64
+}
+
+func (f *meteredFile) Read(p []byte) (int, error) {
+	n, err := f.ReadSeeker.Read(p)
+	f.read += int64(n)
+	f.task.engine.SetProgress(min(1, float64(f.read)/float64(max(1, f.task.split.Length))))
+	return n, err
+}
+
+// streamInput is FileInput for formats whose files may be compressed. Such a file is one split,
+// and read gets it decompressed.
+func streamInput[K, V any](read func(t *Task, file io.ReadSeeker, start, length int64, yield func(K, V) bool) error) InputFormat[K, V] {
+	format := FileInput(func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error {
+		c := codec.ForFile(t.split.Path)
+		if c == nil || t.split.Length == 0 {
+			return read(t, file, t.split.Start, t.split.Length, yield)
+		}
+		plain, err := c.NewReader(file)
+		if err != nil {
+			return fmt.Errorf("it is not in the %s format: %w", c.Name, err)
+		}
+		defer plain.Close()
+		return read(t, atStart{plain}, 0, math.MaxInt64/2, yield)
+	})
+	format.decompresses = true
+	return format
+}
+
+// atStart is a stream that is only ever asked to seek to where it begins.
+type atStart struct{ io.Reader }
+
+func (atStart) Seek(int64, int) (int64, error) { return 0, nil }
+
+// recordLimit is the largest record that a task reads: growing to it takes twice as much.
+func (t *Task) recordLimit() int { return max(t.engine.Spec.MemoryMB<<20/8, 8<<20) }
+
+func lineInput[K, V any](convert func(t *Task, yield func(K, V) bool) func(offset int64, line []byte) bool) InputFormat[K, V] {
+	return streamInput(func(t *Task, file io.ReadSeeker, start, length int64, yield func(K, V) bool) error {
+		skipFrom, err := t.Settings().Int(maxLineKey, 0)
+		if err != nil {
+			return err
+		}
+		delimiter, _ := t.Settings().Lookup("textinputformat.record.delimiter")
+		options := text.Options{Delimiter: []byte(delimiter), SkipFrom: int(min(skipFrom, math.MaxInt32)), Limit: t.recordLimit()}
+		lines, err := text.NewSplitReader(file, start, length, options)
+		if err != nil {
+			return err
+		}
+		for take := convert(t, yield); ; {
+			if offset, line, ok := lines.Next(); !ok || !take(offset, line) {
+				break
+			}
+		}
+		if err := lines.Err(); errors.Is(err, text.ErrTooLong) {
+			return fmt.Errorf("%w: raise mapreduce.map.memory.mb, or skip such lines with %s", err, maxLineKey)
+		}
+		return lines.Err()
+	})
+}
+
+// Text reads lines that end with LF, CRLF or CR, or with the setting textinputformat.record.delimiter.
+// The key is the line's offset in its file. Files named .gz, .bz2, .zst and .deflate are decompressed.
+func Text() InputFormat[int64, string] {
+	return lineInput(func(_ *Task, yield func(int64, string) bool) func(int64, []byte) bool {
+		return func(offset int64, line []byte) bool { return yield(offset, chunk.String(line)) }
+	})
+}
+
+// KeyValueText is Text with each line cut at its first tab, or at the first byte of the setting
+// mapreduce.input.keyvaluelinerecordreader.key.value.separator.
+func KeyValueText() InputFormat[string, string] {
+	return lineInput(func(t *Task, yield func(string, string) bool) func(int64, []byte) bool {
+		given, _ := t.Settings().Lookup("mapreduce.input.keyvaluelinerecordreader.key.value.separator")
+		separator := []byte(given + "\t")[:1]
+		return func(_ int64, line []byte) bool {
+			key, value := text.CutFields(line, separator, 1)
+			return yield(chunk.String(key), chunk.String(value))
+		}
+	})
+}
+
+// FixedLength reads records that are a key of keySize bytes and then a value of valueSize.
+func FixedLength(keySize, valueSize int) InputFormat[[]byte, []byte] {
+	format := streamInput(func(_ *Task, file io.ReadSeeker, start, length int64, yield func(key, value []byte) bool) error {
+		records, err := fixed.NewSplitReader(file, start, length, keySize+valueSize)
+		if err != nil {
+			return err
+		}
+		for {
+			record, ok := records.Next()
+			if !ok {
+				return records.Err()
+			}
+			if !yield(record[:keySize:keySize], record[keySize:]) {
+				return nil
+			}
+		}
+	})
+	if keySize < 0 || valueSize < 0 || keySize+valueSize <= 0 {
+		format.err = fmt.Errorf("a record cannot have a key of %d bytes and a value of %d", keySize, valueSize)
+	}
+	return format
+}
+
+// SequenceFile reads Hadoop's SequenceFiles. K and V stand for their classes: string for Text,
+// []byte for BytesWritable, int32, int64, float32, float64 and bool for theirs, and struct{} for NullWritable.
+func SequenceFile[K, V any]() InputFormat[K, V] {
+	keys, keyErr := seqfile.WritableFor[K]()
+	values, valueErr := seqfile.WritableFor[V]()
+	format := FileInput(func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error {
+		records, err := seqfile.NewReader(file, t.split.Start, t.split.Length, t.recordLimit())
+		if err != nil {
+			return err
+		}
+		return seqfile.Each(records, keys, values, yield)
+	})
+	format.err = errors.Join(keyErr, valueErr)
+	return format
+}
+
+// Range reads no file, and yields the numbers from 0 to n-1. They are divided among
+// mapreduce.job.maps tasks, 2 by default, whose Split gives the first and their count.
+func Range(n int64) InputFormat[int64, struct{}] {
+	return InputFormat[int64, struct{}]{input{generated: true, rows: n}, func(t *Task, yield func(int64, struct{}) bool) error {
+		for i := int64(0); i < t.split.Length && yield(t.split.Start+i, struct{}{}); i++ {
+			if i%4096 == 0 {
+				t.engine.SetProgress(float64(i) / float64(t.split.Length))
+			}
+		}
+		return nil
+	}}
+}
+
+var errEnough = errors.New("no more records are wanted")
+
+// Previous reads what the job before it in a Chain emits, with one task for each of that job's
+// last tasks. K and V must be the types that it emits.
+func Previous[K, V any]() InputFormat[K, V] {
+	link := &OutputFormat{kind: toNextStep, typed: codecs[K, V]{}}
+	return InputFormat[K, V]{input{previous: link}, func(t *Task, yield func(K, V) bool) error {
+		c := mustCodecs[K, V]()
+		err := t.engine.Read(0, func(batch []byte) error {
+			return sorting.Each(batch, func(key, value []byte) error {
+				if !yield(c.keys.Decode(key), c.values.Decode(value)) {
+					return errEnough
+				}
+				return nil
+			})
+		})
+		if errors.Is(err, errEnough) {
+			return nil
+		}
+		return err
+	}}
+}

@@ -1,0 +1,86 @@
+package mapreduce
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/task"
+)
+
+var registered sync.Map // Programs by name
+
+// Init must come first in the main function, or the TestMain, of a program that calls Run. In
+// the submitting process it notes the programs and returns. In a worker it runs their tasks and
+// never returns. A worker has no arguments, so pass what its tasks need in settings.
+func Init(programs ...Program) {
+	for _, program := range programs {
+		if other, taken := registered.LoadOrStore(program.name(), program); taken && other != program {
+			panic(fmt.Sprintf("mapreduce: two programs are named %q", program.name()))
+		}
+	}
+	if task.Mode() != "" {
+		os.Exit(task.Serve(catalogOf(programs...)))
+	}
+}
+
+func isRegistered(program Program) bool {
+	found, _ := registered.Load(program.name())
+	return found == program
+}
+
+func catalogOf(programs ...Program) task.Catalog {
+	return func(name string) task.Operator {
+		for _, program := range programs {
+			if name == operatorPrefix+program.name() {
+				return operator(program)
+			}
+		}
+		return nil
+	}
+}
+
+// Main is all that a program with one job needs in its main function. It calls Init, runs the
+// job with these arguments, shows its progress, and exits:
+//
+//	[-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... OUTPUT
+//
+// With a single path, the output is printed. Ctrl-C kills the job.
+func Main(program Program) {
+	Init(program)
+	os.Exit(runMain(program, filepath.Base(os.Args[0]), os.Args[1:]))
+}
+
+func runMain(program Program, command string, args []string) int {
+	generic, paths, err := conf.ParseGeneric(args)
+	if err != nil || len(paths) == 0 || strings.HasPrefix(paths[0], "-") {
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", command, err)
+		}
+		fmt.Fprintf(os.Stderr, "Usage: %s [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... [OUTPUT]\n", command)
+		return 2
+	}
+	config := Config{Inputs: paths, Files: generic.Files, Settings: generic.Settings, Log: os.Stderr}
+	if last := len(paths) - 1; last > 0 || generatesInput(program, generic.Settings) {
+		config.Inputs, config.Output = paths[:last], paths[last]
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process
+	if _, err := Run(ctx, program, config); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", command, err)
+		return 1
+	}
+	return 0
+}
+
+func generatesInput(program Program, settings Settings) bool {
+	steps, err := program.steps(settings)
+	return err == nil && steps[0].input().generated
+}

@@ -1,0 +1,209 @@
+package mapreduce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/dataflow/split"
+	"github.com/hyrax-data/hyrax/internal/format/codec"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
+
+const operatorPrefix = "mapreduce/"
+
+// A planner compiles a program to stages of the dataflow engine.
+type planner struct {
+	ctx      context.Context
+	hdfs     *hdfs.Client // nil without a cluster
+	inputs   []string
+	operator string
+	job      plan.Job
+	sources  []source // of job.Files
+}
+
+func (p *planner) compile(program Program) error {
+	if err := checkSettings(p.job.Settings, p.job.Runtime); err != nil {
+		return err
+	}
+	steps, err := program.steps(p.job.Settings)
+	if err != nil {
+		return err
+	}
+	for i, s := range steps {
+		if (i > 0) != (s.input().previous != nil) {
+			return errors.New("every job of a Chain but the first, and no other, must map the input Previous")
+		}
+	}
+	p.operator = operatorPrefix + program.name()
+	for i, s := range steps {
+		if err := s.plan(p, stageConfig{Step: i}, following(steps, i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job[K, V]) plan(p *planner, config stageConfig, next *OutputFormat) (err error) {
+	if config.Reducers, err = j.reducers(p.job.Settings); err != nil {
+		return err
+	}
+	if err := j.checkTypes(config.Reducers, j.output(next), p.job.Settings); err != nil {
+		return fmt.Errorf("the job %q: %w", j.Name, err)
+	}
+	work, tasks, err := p.mapTasks(j.Map.input, j.splitRule(config.Reducers))
+	if err != nil {
+		return err
+	}
+	last := p.lastOutput(next)
+	if config.Reducers == 0 {
+		return p.addStage(config, tasks, last)
+	}
+	shuffle := plan.Output{Routing: plan.Hash, Partitions: config.Reducers}
+	if j.TotalOrder != nil && config.Reducers > 1 {
+		if config.Step > 0 {
+			return fmt.Errorf("the job %q: only the first job of a Chain can be sampled for a TotalOrder", j.Name)
+		}
+		shuffle.Routing = plan.Range
+		if config.Boundaries, err = j.sample(p, work, config.Reducers); err != nil {
+			return err
+		}
+	}
+	if err := p.addStage(config, tasks, shuffle); err != nil {
+		return err
+	}
+	config.Reduce = true
+	return p.addStage(config, make([]plan.Task, config.Reducers), last)
+}
+
+func (j *Job[K, V]) reducers(settings Settings) (int, error) {
+	switch {
+	case j.MapOnly:
+		return 0, nil
+	case j.Reducers < 0 || j.Reducers > plan.MaxPartitions:
+		return 0, fmt.Errorf("the job %q has %d reducers: give up to %d", j.Name, j.Reducers, plan.MaxPartitions)
+	case j.Reducers > 0:
+		return j.Reducers, nil
+	}
+	return intSetting(settings, reducersKey, 1, 0, plan.MaxPartitions)
+}
+
+func (j *Job[K, V]) checkTypes(reducers int, output OutputFormat, settings Settings) error {
+	if reducers == 0 {
+		return errors.Join(j.Map.input.err, checkOutput[K, V](output, settings))
+	}
+	if _, err := newCodecs[K, V](); err != nil {
+		return err
+	}
+	return errors.Join(j.Map.input.err, j.reducer().check(output, settings))
+}
+
+func (j *Job[K, V]) splitRule(reducers int) split.Rule {
+	switch {
+	case j.OldAPI:
+		return split.ByMaps
+	case j.Map.perRecord && reducers > 0 && (j.TotalOrder == nil || reducers == 1):
+		return split.Freely
+	}
+	return split.ByBlock
+}
+
+func (p *planner) lastOutput(next *OutputFormat) plan.Output {
+	switch {
+	case next != nil:
+		return plan.Output{Routing: plan.OneToOne}
+	case p.job.OutputDir == "":
+		return plan.Output{Routing: plan.Client}
+	}
+	return plan.Output{}
+}
+
+// addStage appends a stage that reads the one before it, if there is one.
+func (p *planner) addStage(config stageConfig, tasks []plan.Task, output plan.Output) error {
+	kind := "map"
+	if config.Reduce {
+		kind = "reduce"
+	}
+	stage, err := newStage(kind, p.job.Settings)
+	if err != nil {
+		return err
+	}
+	stage.Operator, stage.Tasks, stage.Output = p.operator, tasks, output
+	if n := len(p.job.Stages); n > 0 {
+		stage.Inputs = []int{n - 1}
+	}
+	stage.Config, err = rpc.Encode(config)
+	p.job.Stages = append(p.job.Stages, stage)
+	return err
+}
+
+func (p *planner) mapTasks(in input, rule split.Rule) (work []assignment, tasks []plan.Task, err error) {
+	switch {
+	case in.previous != nil:
+		return nil, make([]plan.Task, len(p.job.Stages[len(p.job.Stages)-1].Tasks)), nil
+	case in.generated:
+		work, tasks, err = p.rangeTasks(in.rows)
+	default:
+		work, tasks, err = p.fileTasks(in, rule)
+	}
+	for i := 0; i < len(tasks) && err == nil; i++ {
+		tasks[i].Work, err = rpc.Encode(work[i])
+	}
+	return work, tasks, err
+}
+
+func (p *planner) rangeTasks(rows int64) (work []assignment, tasks []plan.Task, err error) {
+	maps, err := intSetting(p.job.Settings, "mapreduce.job.maps", 2, 1, plan.MaxTasks)
+	if err != nil {
+		return nil, nil, err
+	}
+	if rows < 0 || len(p.inputs) > 0 {
+		return nil, nil, errors.New("a job that maps a Range takes a count of 0 or more, and no input paths")
+	}
+	for i, start := 1, int64(0); i <= maps; i++ {
+		end := rows // rounded as Hadoop's TeraGen does
+		if i < maps {
+			end = min(rows, int64(math.Ceil(float64(rows)*float64(i)/float64(maps))))
+		}
+		work = append(work, assignment{Split: Split{Start: start, Length: end - start}})
+		tasks = append(tasks, plan.Task{Label: fmt.Sprintf("rows %d+%d", start, end-start)})
+		start = end
+	}
+	return work, tasks, nil
+}
+
+func (p *planner) fileTasks(in input, rule split.Rule) (work []assignment, tasks []plan.Task, err error) {
+	if len(p.inputs) == 0 {
+		return nil, nil, errors.New("the job has no input path")
+	}
+	files, err := split.List(p.hdfs, p.inputs, p.job.Settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	whole := make([]assignment, len(files))
+	for i, file := range files {
+		if c := codec.ForFile(file.Path); c != nil && in.decompresses && c.CheckRead() != nil {
+			return nil, nil, fmt.Errorf("the input %s: %w", file.Path, c.CheckRead())
+		}
+		if whole[i].Path = file.Path; file.Local {
+			index := p.addFile(plan.File{Kind: plan.InputFile, Size: file.Size}, source{path: file.Path})
+			whole[i] = assignment{Split: Split{Path: "file:" + file.Path}, Staged: true, File: index}
+		}
+	}
+	splits, err := split.Cut(files, rule, p.job.Settings, func(file split.File) bool {
+		return in.whole || in.decompresses && codec.ForFile(file.Path) != nil
+	})
+	for _, s := range splits {
+		a := whole[s.File]
+		a.Start, a.Length = s.Start, s.Length
+		t := plan.Task{Label: fmt.Sprintf("%s:%d+%d", a.Path, a.Start, a.Length), Prefer: s.Nodes}
+		if a.Staged {
+			t.Files = []int{a.File}
+		}
+		work, tasks = append(work, a), append(tasks, t)
+	}
+	return work, tasks, err
+}

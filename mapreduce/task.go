@@ -1,0 +1,188 @@
+package mapreduce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/task"
+)
+
+const frameworkGroup = "Map-Reduce Framework"
+
+var errTaskOver = errors.New("the task is over")
+
+// A Task is one attempt at a share of a job. It may be repeated after a failure, so what it does
+// besides emitting must be safe to do twice. Its methods are safe for concurrent use.
+type Task struct {
+	engine *task.Context
+	config stageConfig
+	split  assignment
+	// limit, if positive, is the most records that a map task reads.
+	limit int64
+	// failure is the first error of an emit function, which has no result to give it in.
+	failure atomic.Pointer[error]
+}
+
+// stageConfig tells a task which part of its program it is.
+type stageConfig struct {
+	Step       int
+	Reduce     bool
+	Reducers   int
+	Boundaries [][]byte `cbor:",omitempty"` // of a total order: the first key of each later partition
+}
+
+// An assignment is a map task's input.
+type assignment struct {
+	Split
+	Staged bool // it is the job's file number File, and not in HDFS
+	File   int
+}
+
+// A Split is the part of an input that one map task reads.
+type Split struct {
+	Path          string // absolute in HDFS, or beginning with file:
+	Start, Length int64
+}
+
+// Context ends when the task is no longer wanted.
+func (t *Task) Context() context.Context { return t.engine }
+
+// Settings returns the job's settings, which must not be changed.
+func (t *Task) Settings() Settings { return t.engine.Spec.Settings }
+
+// Split returns a map task's input.
+func (t *Task) Split() Split { return t.split.Split }
+
+// Index returns the task's place among the job's map tasks or reduce tasks, from 0.
+func (t *Task) Index() int { return t.engine.Spec.Index }
+
+// Tasks returns how many of those there are.
+func (t *Task) Tasks() int { return t.engine.Spec.Tasks }
+
+// Reducers returns the job's number of reduce tasks.
+func (t *Task) Reducers() int { return t.config.Reducers }
+
+// ID names the attempt in Hadoop's way, such as attempt_1700000000000_0001_m_000003_0.
+func (t *Task) ID() string {
+	spec := t.engine.Spec
+	return fmt.Sprintf("attempt%s_%s_%06d_%d", strings.TrimPrefix(spec.Job, "job"), t.kind(), spec.Index, spec.Try)
+}
+
+func (t *Task) kind() string {
+	if t.config.Reduce {
+		return "r"
+	}
+	return "m"
+}
+
+// Counter returns a sum that is added to the job's if this attempt succeeds. A job may have 1,000.
+func (t *Task) Counter(group, name string) *atomic.Int64 { return t.engine.Counter(group, name) }
+
+// SetStatus shows a few words beside the job's progress. It also calls KeepAlive.
+func (t *Task) SetStatus(status string) { t.engine.SetStatus(status) }
+
+// KeepAlive restarts mapreduce.task.timeout, as reading and writing records do.
+func (t *Task) KeepAlive() { t.engine.Alive() }
+
+// Dir returns a private directory that holds the job's side files by name, and is removed when
+// the task ends.
+func (t *Task) Dir() (string, error) {
+	dir, err := t.engine.WorkDir()
+	for name, path := range t.engine.Spec.SideFiles {
+		if linkErr := os.Symlink(path, filepath.Join(dir, name)); !errors.Is(linkErr, fs.ErrExist) {
+			err = errors.Join(err, linkErr)
+		}
+	}
+	return dir, err
+}
+
+// Open opens one of the job's side files.
+func (t *Task) Open(name string) (*os.File, error) {
+	path, given := t.engine.Spec.SideFiles[name]
+	if !given {
+		return nil, fmt.Errorf("the job has no side file %q (%w): give it with -files", name, fs.ErrNotExist)
+	}
+	return os.Open(path)
+}
+
+func (t *Task) count(name string, n int64) { t.Counter(frameworkGroup, name).Add(n) }
+
+func (t *Task) fail(err error) {
+	if err != nil {
+		first := err // so that only a failure allocates
+		t.failure.CompareAndSwap(nil, &first)
+	}
+}
+
+// proceed is called for the n-th record, and reports whether the task should go on.
+func (t *Task) proceed(n int64) bool {
+	if t.engine.Alive(); n%1024 == 0 {
+		t.fail(t.engine.Err())
+	}
+	return t.failure.Load() == nil
+}
+
+// Err returns why reading or emitting has failed, or nil. The task then fails whatever its code
+// returns: its records end early, and what it emits is dropped.
+func (t *Task) Err() error { return t.outcome(nil) }
+
+// outcome prefers the engine's error to one of the job's own code, which it may have caused.
+func (t *Task) outcome(err error) error {
+	if failure := t.failure.Load(); failure != nil {
+		return *failure
+	}
+	return err
+}
+
+// operator returns what a worker runs for each of a program's tasks.
+func operator(program Program) task.Operator {
+	return func(engine *task.Context) error {
+		t := &Task{engine: engine}
+		defer t.fail(errTaskOver)
+		err := rpc.Decode(engine.Spec.Config, &t.config)
+		if err == nil && len(engine.Spec.Work) > 0 {
+			err = rpc.Decode(engine.Spec.Work, &t.split)
+		}
+		if err != nil {
+			return err
+		}
+		steps, err := program.steps(t.Settings())
+		if err != nil {
+			return err
+		}
+		if t.config.Step < 0 || t.config.Step >= len(steps) {
+			return fmt.Errorf("the program %q is not the same here as where it was submitted", program.name())
+		}
+		return t.outcome(steps[t.config.Step].run(t, following(steps, t.config.Step)))
+	}
+}
+
+// blame turns a panic into an error that says what the task was working on. It must be deferred.
+func blame(err *error, describe func() string) {
+	if cause := recover(); cause != nil {
+		if *err = task.Panicked(cause); describe() != "" {
+			*err = fmt.Errorf("%s: %w", describe(), *err)
+		}
+	}
+}
+
+func atRecord(key, value any) string {
+	return "at the record with key " + show(key) + " and value " + show(value)
+}
+func atKey(key any) string { return "at the key " + show(key) }
+
+// show returns the start of a key or value, for an error.
+func show(v any) string {
+	switch v.(type) {
+	case string, []byte:
+		return fmt.Sprintf("%.200q", v)
+	}
+	return fmt.Sprintf("%.200s", fmt.Sprint(v))
+}
