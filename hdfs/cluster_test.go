@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,8 +16,11 @@ import (
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/hyraxtest"
+	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 	"github.com/hyrax-data/hyrax/internal/hdfs/clienttest"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
+	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
 func TestOnHyrax(t *testing.T) {
@@ -132,6 +137,33 @@ func TestACorruptReplicaIsPassedOverAndReported(t *testing.T) {
 	}
 }
 
+func TestADataNodeThatHangsUpIsNotTheEndOfTheFile(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{})
+	must(t, connect(t, cluster, "").WriteFile("/file", make([]byte, 1024)))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	go rpc.AcceptLoop(listener, slog.New(slog.DiscardHandler), func(socket net.Conn) { // sends the first chunk, if asked for it
+		conn, request, scheme := transfer.NewConn(socket), &hdfspb.OpReadBlockProto{}, checksum.Default
+		defer conn.Close()
+		if _, err := conn.ReadOp(); err != nil || conn.Read(request) != nil || request.GetOffset() > 0 {
+			return
+		}
+		info := &hdfspb.ReadOpChecksumInfoProto{Checksum: transfer.SchemeProto(scheme), ChunkOffset: request.Offset}
+		conn.Queue(&hdfspb.BlockOpResponseProto{Status: hdfspb.Status_SUCCESS.Enum(), ReadOpChecksumInfo: info})
+		_ = errors.Join(conn.QueuePacket(transfer.Packet{Sums: scheme.Append(nil, make([]byte, 512))}, make([]byte, 512)), conn.Flush())
+	})
+	f, err := changeLocations(t, cluster, func(b *hdfspb.LocatedBlocksProto) {
+		b.Blocks[0].Locs[0].Id.XferPort = new(uint32(listener.Addr().(*net.TCPAddr).Port))
+	}).Open("/file")
+	must(t, err)
+	defer f.Close()
+	got, err := io.ReadAll(f)
+	if len(got) != 512 || err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("read %d bytes, %v", len(got), err)
+	}
+}
+
 func TestFilesThatAreNotPlainBytesAreRefused(t *testing.T) {
 	cluster := hyraxtest.Start(t, hyraxtest.Options{})
 	must(t, connect(t, cluster, "").WriteFile("/file", []byte("x")))
@@ -142,14 +174,7 @@ func TestFilesThatAreNotPlainBytesAreRefused(t *testing.T) {
 		"erasure-coded":  func(b *hdfspb.LocatedBlocksProto) { b.EcPolicy = &hdfspb.ErasureCodingPolicyProto{Id: new(uint32(1))} },
 		"lists no block": func(b *hdfspb.LocatedBlocksProto) { b.Blocks = nil },
 	} {
-		client := intercept(t, cluster, func(_ string, encoded []byte) []byte {
-			var response hdfspb.GetBlockLocationsResponseProto
-			_ = response.UnmarshalVT(encoded)
-			change(response.Locations)
-			encoded, _ = response.MarshalVT()
-			return encoded
-		})
-		if _, err := client.Open("/file"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := changeLocations(t, cluster, change).Open("/file"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

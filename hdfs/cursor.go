@@ -110,7 +110,8 @@ func (c *cursor) exhausted() error {
 // blame notes that the current replica failed, and tells the NameNode if it is corrupt.
 func (c *cursor) blame(err error) {
 	client, uuid := c.file.client, c.node.GetId().GetDatanodeUuid()
-	if _, mismatch := errors.AsType[*checksum.MismatchError](err); mismatch {
+	_, mismatch := errors.AsType[*checksum.MismatchError](err)
+	if err = (&nodeError{c.node, err}); mismatch {
 		err = fmt.Errorf("%w: %w", ErrCorrupt, err)
 		bad := &hdfspb.LocatedBlockProto{
 			B: c.block.B, Offset: c.block.Offset, Corrupt: c.block.Corrupt, BlockToken: c.block.BlockToken,
@@ -120,7 +121,6 @@ func (c *cursor) blame(err error) {
 		_, _ = hdfspb.ReportBadBlocks.Call(client.ctx, client.namenode, &hdfspb.ReportBadBlocksRequestProto{Blocks: []*hdfspb.LocatedBlockProto{bad}})
 	}
 	c.failed = append(c.failed, uuid)
-	err = fmt.Errorf("node %s: %w", client.dataAddress(c.node), err)
 	if !slices.ContainsFunc(c.failures, func(seen error) bool { return seen.Error() == err.Error() }) {
 		c.failures = append(c.failures, err)
 	}

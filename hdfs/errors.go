@@ -2,9 +2,12 @@ package hdfs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"syscall"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
@@ -21,6 +24,15 @@ type serverError struct {
 
 func (e *serverError) Error() string   { return e.remote.Error() }
 func (e *serverError) Unwrap() []error { return []error{e.remote, e.kind} }
+
+// A nodeError blames one DataNode. It does not unwrap: a network's error must
+// never pass for the end of a file, a missing path or a lack of permission.
+type nodeError struct {
+	node  *hdfspb.DatanodeInfoProto
+	cause error
+}
+
+func (e *nodeError) Error() string { return fmt.Sprintf("node %s: %v", transfer.Link(e.node), e.cause) }
 
 func pathError(op, name string, err error) error {
 	if err == nil {

@@ -73,6 +73,17 @@ func intercept(t *testing.T, cluster *hyraxtest.Cluster, change func(method stri
 	return connectTo(t, listener.Addr().String(), "")
 }
 
+// changeLocations returns a client that only opens files, and is told other things about their blocks.
+func changeLocations(t *testing.T, cluster *hyraxtest.Cluster, change func(*hdfspb.LocatedBlocksProto)) *hdfs.Client {
+	return intercept(t, cluster, func(_ string, encoded []byte) []byte {
+		var response hdfspb.GetBlockLocationsResponseProto
+		_ = response.UnmarshalVT(encoded)
+		change(response.Locations)
+		encoded, _ = response.MarshalVT()
+		return encoded
+	})
+}
+
 type anyone struct{ rpc.Authenticator }
 
 func (anyone) Accept(net.Conn) auth.Claim {

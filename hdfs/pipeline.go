@@ -2,7 +2,6 @@ package hdfs
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -28,15 +27,6 @@ const (
 	syncBlock        // wait until it is durable
 	endBlock         // finalize the block, and wait for that
 )
-
-// A nodeError blames one node of a pipeline.
-type nodeError struct {
-	node  *hdfspb.DatanodeInfoProto
-	cause error
-}
-
-func (e *nodeError) Error() string { return fmt.Sprintf("node %s: %v", transfer.Link(e.node), e.cause) }
-func (e *nodeError) Unwrap() error { return e.cause }
 
 // A pipeline writes one block to its nodes.
 type pipeline struct {

@@ -13,6 +13,7 @@ package transfer
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -103,10 +104,12 @@ func (c *Conn) readFrame(n int) ([]byte, error) {
 	return c.frame, unexpected(err)
 }
 
+var errHungUp = errors.New("the other end closed the connection")
+
 // unexpected keeps the end of a connection from passing for the end of a file.
 func unexpected(err error) error {
-	if err == io.EOF { //nolint:errorlint // readers return it bare
-		return io.ErrUnexpectedEOF
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errHungUp
 	}
 	return err
 }
