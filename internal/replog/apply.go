@@ -27,6 +27,7 @@ type applier struct {
 	machine Machine
 	version uint8
 	db      *pebble.DB
+	cache   *cache
 	tx      Tx
 	scratch []byte
 
@@ -76,7 +77,9 @@ func (a *applier) found(self uint64) error {
 
 func (a *applier) begin() {
 	batch := a.db.NewIndexedBatch()
-	a.tx = Tx{reader: reader{source: batch, key: a.tx.key}, batch: batch}
+	// Only this goroutine changes the version.
+	r := reader{source: batch, cache: a.cache, version: a.cache.version, key: a.tx.key}
+	a.tx = Tx{reader: r, batch: batch, written: map[string]cached{}}
 }
 
 func (a *applier) setNumbers(key []byte, numbers ...uint64) {
@@ -97,7 +100,7 @@ func (a *applier) commit(index, term uint64) error {
 		return fmt.Errorf("apply entry %d: %w", index, a.tx.err)
 	}
 	a.index, a.term = index, term
-	return a.tx.batch.Commit(pebble.NoSync)
+	return a.cache.commit(a.tx.written, func() error { return a.tx.batch.Commit(pebble.NoSync) })
 }
 
 func originKey(node uint64) []byte {
@@ -138,7 +141,7 @@ func (a *applier) run(e *envelope, index uint64) (out outcome, ran bool) {
 	if out.result, answered = a.calls.answer(&tx.reader, e.Call); !answered {
 		tx.time, tx.index = time.Unix(0, e.time), index
 		if out.result, out.refusal = a.machine.Apply(tx, e.Command); out.refusal != nil {
-			tx.batch.Reset()
+			tx.dropWrites()
 		} else {
 			a.recordCall(e, out.result)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -153,8 +154,13 @@ func (c *cluster) setMembers(voters, learners []mesh.ID) {
 	for {
 		if err := c.group(c.leader(all...)).SetMembers(c.ctx, voters, learners); !errors.Is(err, ErrNotLeader) {
 			must(c.t, err)
-			return
+			break
 		}
+	}
+	// A voter that has not heard of the change still needs the old majority.
+	for _, id := range voters {
+		_, err := c.group(id).awaitView(c.ctx, func(v *view) bool { return slices.Equal(v.Voters, voters) })
+		must(c.t, err)
 	}
 }
 

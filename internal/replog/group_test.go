@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/replog/wal"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
@@ -34,7 +35,12 @@ func TestLaggingMemberCatchesUpFromASnapshot(t *testing.T) {
 		must(t, c.group(id).inLoop(c.ctx, func(l *loop) { l.tail.trim(l.applier.index, 0) }))
 	}
 	stop := cutAtEachWrite(c, c.disks[3])
-	c.start(3)
+	c.network.Isolate(3)
+	must(t, c.start(3).ReadLocal(func(r Reader) error {
+		r.Get([]byte("stale")) // so that it is cached
+		return nil
+	}))
+	c.network.Heal()
 	c.expect(3, "99", padding)
 	c.expect(3, "stale", "")
 	disks := stop()
@@ -56,6 +62,23 @@ func TestLaggingMemberCatchesUpFromASnapshot(t *testing.T) {
 			return nil
 		}))
 		must(t, c.group(3).Close())
+	}
+}
+
+func TestMemberThatLostSyncedEntriesStops(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, 1)
+	c.start(2)
+	c.setMembers([]mesh.ID{1}, []mesh.ID{2})
+	c.propose(2, "k=a")
+	backup := c.disks[2].CrashClone(vfs.CrashCloneCfg{})
+	c.propose(2, "k=b")
+	c.expect(2, "k", "ab") // by now the leader knows that node 2 has both
+	must(t, c.group(2).Close())
+	c.disks[2] = backup
+	g := c.start(2)
+	if <-g.Failed(); !errors.Is(g.Err(), wal.ErrCorrupt) {
+		t.Fatalf("the member stopped with %v", g.Err())
 	}
 }
 
@@ -105,6 +128,7 @@ func TestProposalsKeepTheirOrderThroughAnElection(t *testing.T) {
 		must(t, send(c.ctx, g, g.proposals, last))
 	}
 	must(t, g.await(c.ctx, last.done))
+	must(t, last.refusal)
 	c.network.Heal()
 	c.expect(old, "k", want)
 }

@@ -119,6 +119,10 @@ func (l *loop) receive(in inbound) {
 	if p := l.peers[m.GetFrom()]; p != nil {
 		p.heardAt = l.ticks
 	}
+	if m.GetType() == raftpb.MsgHeartbeat && m.GetCommit() > l.tail.last() {
+		l.g.fail(fmt.Errorf("%w: it ends at entry %d, though this node had stored entry %d", wal.ErrCorrupt, l.tail.last(), m.GetCommit()))
+		return
+	}
 	// See askReadIndex. The member that asks will ask again.
 	if m.GetType() == raftpb.MsgReadIndex && l.applier.term != l.state.Term && len(l.applier.members.GetVoters()) == 1 {
 		return

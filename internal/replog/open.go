@@ -40,9 +40,9 @@ func openLoop(g *Group) (_ *loop, err error) {
 	if g.store, err = openStore(g); err != nil {
 		return nil, errors.Join(withRemedy(err), l.log.Close())
 	}
-	l.applier = applier{machine: cfg.Machine, version: cfg.Version, db: g.store.db}
-	if err := g.store.unlessWedged(func() error { return l.recover(contents) }); err != nil {
-		_ = g.store.unlessWedged(g.store.close) // the first error is the one to tell
+	l.applier = applier{machine: cfg.Machine, version: cfg.Version, db: g.store.db, cache: g.store.cache}
+	if err := g.unlessWedged(func() error { return l.recover(contents) }); err != nil {
+		_ = g.unlessWedged(g.store.close) // the first error is the one to tell
 		return nil, errors.Join(withRemedy(err), l.log.Close())
 	}
 	return l, nil

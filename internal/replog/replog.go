@@ -76,7 +76,7 @@ type Config struct {
 	// Version is the newest command version that Machine understands. Meeting a
 	// newer one stops the group, since skipping it would fork the state.
 	Version uint8
-	// CacheSize bounds Pebble's memory, in bytes. The default is 32 MiB.
+	// CacheSize bounds the state held in memory, in bytes. The default is 32 MiB.
 	CacheSize int64
 	// Logger defaults to silence.
 	Logger *slog.Logger
@@ -199,7 +199,7 @@ func (g *Group) shutDown(l *loop) error {
 	g.mu.Lock()
 	g.stop(ErrClosed)
 	g.mu.Unlock()
-	return g.store.unlessWedged(func() error {
+	return g.unlessWedged(func() error {
 		g.workers.Wait()
 		if g.Err() == nil && l.unflushed > 0 {
 			// This only shortens the next start, so its failure loses nothing.

@@ -26,6 +26,32 @@ func TestRefusedCommandChangesNothing(t *testing.T) {
 	c.expect(1, "k", "a")
 }
 
+func TestReaderKeepsItsViewWhileCommandsAreApplied(t *testing.T) {
+	c := newCluster(t, 1, 1)
+	c.propose(1, "old=a")
+	must(t, c.group(1).Read(c.ctx, func(r Reader) error {
+		c.propose(1, "old=b")
+		c.propose(1, "new=b")
+		old, _ := r.Get([]byte("old"))
+		if _, found := r.Get([]byte("new")); found || string(old) != "a" {
+			return errors.New("the view moved")
+		}
+		return nil
+	}))
+	c.expect(1, "old", "ab")
+	c.expect(1, "new", "b")
+}
+
+func TestCacheStaysWithinItsLimit(t *testing.T) {
+	c := newCache(10_000)
+	for i := range 1000 {
+		c.offer(fmt.Append(nil, i%700), cached{value: make([]byte, i%100), found: true}, 0)
+	}
+	if c.bytes > c.limit+200 || len(c.entries) < 50 || len(c.entries) > 100 {
+		t.Fatalf("it holds %d entries in %d bytes", len(c.entries), c.bytes)
+	}
+}
+
 func TestScanAndChanged(t *testing.T) {
 	c := newCluster(t, 1, 1)
 	c.leader(1)
@@ -142,6 +168,7 @@ func TestLostLogIsRefused(t *testing.T) {
 func TestDiskErrorStopsTheGroup(t *testing.T) {
 	for _, file := range []string{".log", ".sst", "MANIFEST"} {
 		t.Run(file, func(t *testing.T) {
+			t.Parallel()
 			c := newCluster(t, 1, 0)
 			var broken atomic.Bool
 			c.wrap = func(fs vfs.FS) vfs.FS {

@@ -2,10 +2,10 @@ package replog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -23,24 +23,21 @@ const (
 type store struct {
 	db      *pebble.DB
 	options *pebble.Options
-	// wedged is closed once Pebble has met a fatal error. The goroutine that met
-	// it never returns and may hold Pebble's locks, so nothing may wait for it.
-	wedged chan struct{}
+	cache   *cache
 
 	mu     sync.RWMutex // readers hold it against close
 	closed bool
 }
 
 func openStore(g *Group) (*store, error) {
-	s := &store{wedged: make(chan struct{})}
-	wedge := sync.OnceFunc(func() { close(s.wedged) })
+	s := &store{cache: newCache(int(g.cfg.CacheSize / 8))}
 	s.options = &pebble.Options{
 		FS:                 g.cfg.FS,
 		DisableWAL:         true,
-		CacheSize:          g.cfg.CacheSize,
+		CacheSize:          g.cfg.CacheSize - int64(s.cache.limit),
 		MemTableSize:       8 << 20,
 		FormatMajorVersion: pebble.FormatTableFormatV6,
-		Logger:             pebbleLogger{g.cfg.Logger, func(err error) { g.fail(err); wedge() }},
+		Logger:             pebbleLogger{g.cfg.Logger, g.fail},
 		EventListener: &pebble.EventListener{
 			BackgroundError: g.fail,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { g.fail(info.Details) },
@@ -50,27 +47,28 @@ func openStore(g *Group) (*store, error) {
 	s.options.Experimental.DisableIngestAsFlushable = func() bool { return true }
 	s.options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	s.options.EnsureDefaults()
-	err := s.unlessWedged(func() (err error) {
+	err := g.unlessWedged(func() (err error) {
 		s.db, err = pebble.Open(g.cfg.FS.PathJoin(g.cfg.Dir, stateDir), s.options)
 		return err
 	})
-	if errors.Is(err, errWedged) {
-		err = g.Err()
-	}
 	return s, err
 }
 
-var errWedged = errors.New("the state's database stopped after a disk error")
-
-// unlessWedged runs f, and abandons it if Pebble meets a fatal error.
-func (s *store) unlessWedged(f func() error) error {
+// unlessWedged runs f, and abandons it a while after the group has failed. After
+// a disk error Pebble may never return: it stops for good, or retries for ever.
+func (g *Group) unlessWedged(f func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- f() }()
 	select {
 	case err := <-done:
 		return err
-	case <-s.wedged:
-		return errWedged
+	case <-g.failed:
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(time.Second):
+		return g.Err()
 	}
 }
 
@@ -89,9 +87,9 @@ func (g *Group) ReadLocal(read func(Reader) error) error {
 	if g.store.closed || g.ctx.Err() != nil {
 		return context.Cause(g.ctx)
 	}
-	snapshot := g.store.db.NewSnapshot()
+	snapshot, version := g.store.cache.snapshot(g.store.db)
 	defer snapshot.Close()
-	r := reader{source: snapshot}
+	r := reader{source: snapshot, cache: g.store.cache, version: version}
 	err := read(&r)
 	if r.err != nil {
 		g.fail(r.err)

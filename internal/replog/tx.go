@@ -22,9 +22,11 @@ type Reader interface {
 }
 
 type reader struct {
-	source pebble.Reader
-	key    []byte // scratch
-	err    error
+	source  pebble.Reader
+	cache   *cache
+	version uint64 // of source, as the cache counts
+	key     []byte // scratch
+	err     error
 }
 
 func (r *reader) machineKey(key []byte) []byte {
@@ -32,7 +34,15 @@ func (r *reader) machineKey(key []byte) []byte {
 	return r.key
 }
 
-func (r *reader) Get(key []byte) ([]byte, bool) { return r.get(r.machineKey(key)) }
+func (r *reader) Get(key []byte) ([]byte, bool) {
+	e, known := r.cache.get(key, r.version)
+	if !known {
+		if e.value, e.found = r.get(r.machineKey(key)); r.err == nil {
+			r.cache.offer(key, e, r.version)
+		}
+	}
+	return bytes.Clone(e.value), e.found
+}
 
 func (r *reader) get(key []byte) ([]byte, bool) {
 	value, closer, err := r.source.Get(key)
@@ -89,9 +99,10 @@ func prefixEnd(prefix []byte) []byte {
 // writes, except those made after a Scan began. It lasts only for Apply.
 type Tx struct {
 	reader
-	batch *pebble.Batch
-	time  time.Time
-	index uint64
+	batch   *pebble.Batch
+	written map[string]cached
+	time    time.Time
+	index   uint64
 }
 
 // Time is the leader's clock when it took the command. A new leader's can be
@@ -101,8 +112,27 @@ func (tx *Tx) Time() time.Time { return tx.time }
 // Index is the command's place in the log: unique, and rising.
 func (tx *Tx) Index() uint64 { return tx.index }
 
+// Get returns a copy of the value of key.
+func (tx *Tx) Get(key []byte) (value []byte, found bool) {
+	if e, own := tx.written[string(key)]; own {
+		return bytes.Clone(e.value), e.found
+	}
+	return tx.reader.Get(key)
+}
+
 // Set stores a copy of value under key.
-func (tx *Tx) Set(key, value []byte) { tx.Fail(tx.batch.Set(tx.machineKey(key), value, nil)) }
+func (tx *Tx) Set(key, value []byte) {
+	tx.written[string(key)] = cached{value: bytes.Clone(value), found: true}
+	tx.Fail(tx.batch.Set(tx.machineKey(key), value, nil))
+}
 
 // Delete removes key, if it is there.
-func (tx *Tx) Delete(key []byte) { tx.Fail(tx.batch.Delete(tx.machineKey(key), nil)) }
+func (tx *Tx) Delete(key []byte) {
+	tx.written[string(key)] = cached{}
+	tx.Fail(tx.batch.Delete(tx.machineKey(key), nil))
+}
+
+func (tx *Tx) dropWrites() {
+	tx.batch.Reset()
+	clear(tx.written)
+}

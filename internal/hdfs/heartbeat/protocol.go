@@ -10,7 +10,7 @@ import "github.com/hyrax-data/hyrax/internal/rpc"
 
 const protocol = "hyrax.hdfs.Heartbeat"
 
-// MaxReplicas is the most replicas or block ids that one message holds.
+// MaxReplicas is the most replicas that a Survey or Report holds.
 const MaxReplicas = 1000
 
 // The calls. Inspect goes to a DataNode, and the others to the leader.

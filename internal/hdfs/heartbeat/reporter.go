@@ -31,14 +31,18 @@ type Reporter struct {
 	news []uint64
 
 	hasNews, surveyDue chan struct{}
+	heard              chan struct{}
 	stop               context.CancelFunc
 	workers            sync.WaitGroup
 }
 
 // NewReporter returns a reporter that calls the leading NameNode through leader.
 func NewReporter(leader rpc.Caller, log *slog.Logger) *Reporter {
-	return &Reporter{leader: leader, log: log, hasNews: make(chan struct{}, 1), surveyDue: make(chan struct{}, 1)}
+	return &Reporter{leader: leader, log: log, hasNews: make(chan struct{}, 1), surveyDue: make(chan struct{}, 1), heard: make(chan struct{})}
 }
+
+// Heard is closed once a leader has taken a heartbeat, and so places blocks here.
+func (r *Reporter) Heard() <-chan struct{} { return r.heard }
 
 // Notify takes the block store's word that a replica was finalized or found corrupt.
 func (r *Reporter) Notify(replica blockstore.Replica) {
@@ -94,6 +98,9 @@ func (r *Reporter) beat(ctx context.Context) {
 			r.log.Debug("a heartbeat failed", "error", err)
 			pause(ctx, retryDelay)
 			continue
+		}
+		if done == (Receipt{}) {
+			close(r.heard)
 		}
 		r.delete(orders.Delete)
 		if orders.Survey || orders.Receipt.Term != done.Term {

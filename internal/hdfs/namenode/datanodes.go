@@ -27,11 +27,11 @@ func (s *service) serveDataNodes() {
 func (c *call) dataNode() namespace.NodeID { return namespace.NodeID(mesh.CallerOf(c.ctx)) }
 
 func (c *call) beat(b *heartbeat.Beat) (*heartbeat.Orders, error) {
-	node, known := c.dataNode(), b.Done.Term == c.number
+	node, now, known := c.dataNode(), c.now(), b.Done.Term == c.number
 	if !known {
 		b.Done.Number = 0
 	}
-	hasOrders := c.roster.Beat(c.now(), node, roster.Space(b.Space), b.Done.Number)
+	hasOrders := c.roster.Beat(now, node, roster.Space(b.Space), b.Done.Number)
 	if known { // a node's first beat is answered at once, to start its survey
 		select {
 		case <-hasOrders:
@@ -39,7 +39,7 @@ func (c *call) beat(b *heartbeat.Beat) (*heartbeat.Orders, error) {
 		case <-c.reign.Done():
 			return nil, replog.ErrNotLeader
 		case <-c.ctx.Done():
-			c.roster.Lost(node)
+			c.roster.Lost(now, node)
 			return nil, c.ctx.Err()
 		}
 	}

@@ -45,6 +45,7 @@ type fixture struct {
 	nodes   map[mesh.ID]*testNode
 	ahead   atomic.Int64 // how far the clock is ahead
 	calls   atomic.Int32
+	sweep   time.Duration
 }
 
 type testNode struct {
@@ -59,6 +60,7 @@ type testNode struct {
 func newFixture(t testing.TB, size int) *fixture {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	f := &fixture{t: t, ctx: ctx, network: meshtest.New(t), keys: auth.NewKeys(make([]byte, auth.SecretSize)), nodes: map[mesh.ID]*testNode{}}
+	f.sweep = time.Minute
 	t.Cleanup(func() {
 		cancel()
 		for _, n := range f.nodes {
@@ -94,7 +96,7 @@ func (f *fixture) start(id mesh.ID, free uint64) {
 	must(f.t, err)
 	Start(Config{
 		Group: n.group, Mesh: n.mesh, Keys: f.keys, Clients: n.clients, Owner: "root", Logger: log,
-		now: func() time.Time { return time.Now().Add(time.Duration(f.ahead.Load())) }, leaseSweep: 20 * time.Millisecond,
+		now: func() time.Time { return time.Now().Add(time.Duration(f.ahead.Load())) }, leaseSweep: f.sweep,
 	})
 	reporter := heartbeat.NewReporter(n.group.ToLeader(), log)
 	n.store, err = blockstore.Open(blockstore.Config{FS: n.disk, Dir: "/blocks", Notify: reporter.Notify})

@@ -52,6 +52,8 @@ func TestRecoveryKeepsWhatEveryLiveReplicaHas(t *testing.T) {
 
 func TestSilentWritersLoseTheirLeases(t *testing.T) {
 	f := newFixture(t, 1)
+	f.sweep = 10 * time.Millisecond
+	f.start(1, 1<<40)
 	c := f.client(1, "alice")
 	b := c.begin("/tmp/hard").GetB()
 	must(t, f.store(1, b.GetBlockId(), b.GetGenerationStamp(), 700).Close(), c.create("/tmp/soft", 0o600))

@@ -23,6 +23,8 @@ const (
 	maxPerOrder = 1000
 	// maxRoom is the most free space that a block of any size asks of a node.
 	maxRoom = 128 << 20
+	// minRoom will do if no node has more, since most blocks are small.
+	minRoom = 1 << 20
 )
 
 // Space is room for blocks, in bytes.
@@ -94,11 +96,14 @@ func (n *node) ring() {
 	}
 }
 
-// Lost records that a node's connection broke. It is dead until its next Beat.
-func (r *Roster) Lost(id namespace.NodeID) {
+// Lost records that the connection of the Beat at the given time broke. Unless
+// another has come since, the node is dead until one does.
+func (r *Roster) Lost(beat time.Time, id namespace.NodeID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.node(id).lost = true
+	if n := r.node(id); n.heard.Equal(beat) {
+		n.lost = true
+	}
 }
 
 // Doom queues the replicas of deleted blocks.
@@ -154,17 +159,23 @@ func (r *Roster) Place(now time.Time, req Request) (p Placement) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	expected := false
+	var tight []namespace.NodeID
 	for _, id := range req.Members {
 		switch n := r.node(id); {
 		case n.heard.IsZero():
 			n.noticed = cmp.Or(n.noticed, now)
 			expected = expected || now.Sub(n.noticed) < Grace
 		case !n.alive(now):
-		case n.Free < min(req.Size, maxRoom):
+		case n.Free < min(req.Size, minRoom):
 			p.Full++
+		case n.Free < min(req.Size, maxRoom):
+			tight = append(tight, id)
 		default:
 			p.Nodes = append(p.Nodes, id)
 		}
+	}
+	if len(p.Nodes) == 0 {
+		p.Nodes = tight
 	}
 	r.arrange(p.Nodes, req.Writer)
 	if len(p.Nodes) >= req.Replicas {

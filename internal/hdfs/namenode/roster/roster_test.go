@@ -22,7 +22,8 @@ func TestPlacementPassesOverTheDeadAndTheFull(t *testing.T) {
 	for _, id := range (ids{3, 4, 5}) {
 		r.Beat(now, id, roomy, 0)
 	}
-	r.Lost(3)
+	r.Lost(now, 3)
+	r.Lost(start, 4)
 	p := r.Place(now, Request{Members: ids{1, 2, 3, 4, 5}, Writer: 5, Replicas: 3, Size: 512})
 	if !slices.Equal(p.Nodes, ids{5, 4}) || p.Full != 1 || p.Arrival != nil {
 		t.Fatalf("got %+v", p)
@@ -30,6 +31,18 @@ func TestPlacementPassesOverTheDeadAndTheFull(t *testing.T) {
 	block := &namespace.Block{Nodes: ids{1, 4, 5}, Suspects: ids{5}}
 	if got := r.ReadOrder(now, block, 5); !slices.Equal(got, ids{4, 1, 5}) {
 		t.Fatalf("a reader tries %v", got)
+	}
+}
+
+func TestNodesWithLittleRoomAreTheLastResort(t *testing.T) {
+	r := New(1)
+	r.Beat(start, 1, Space{Free: 50 << 20}, 0)
+	r.Beat(start, 2, roomy, 0)
+	for _, members := range []ids{{1, 2}, {1}} {
+		p := r.Place(start, Request{Members: members, Writer: 1, Replicas: 3, Size: 128 << 20})
+		if want := members[len(members)-1:]; !slices.Equal(p.Nodes, want) {
+			t.Errorf("of %v it chose %v, want %v", members, p.Nodes, want)
+		}
 	}
 }
 

@@ -1,0 +1,104 @@
+package replog
+
+import (
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+const (
+	// cachedOverhead is about what a cached key takes beside its bytes.
+	cachedOverhead = 96
+	maxCachedValue = 1 << 10
+)
+
+// cache holds some of the machine's keys with their present values, or their
+// absence, since a Pebble lookup costs ten times as much. Commits write through
+// it. A reader may use an entry that has not changed since its snapshot.
+type cache struct {
+	mu       sync.RWMutex
+	version  uint64 // counts the changes to the state
+	changing bool
+	entries  map[string]cached
+	bytes    int
+	limit    int
+}
+
+type cached struct {
+	value []byte
+	found bool
+	since uint64 // the value is known to be the same from this version on
+}
+
+func newCache(limit int) *cache { return &cache{entries: map[string]cached{}, limit: limit} }
+
+// snapshot returns the state as it is now, and its version.
+func (c *cache) snapshot(db *pebble.DB) (*pebble.Snapshot, uint64) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return db.NewSnapshot(), c.version
+}
+
+func (c *cache) get(key []byte, version uint64) (cached, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	e, known := c.entries[string(key)]
+	return e, known && e.since <= version
+}
+
+// offer takes what was read at a version, unless that may be past.
+func (c *cache) offer(key []byte, e cached, version uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if version == c.version && !c.changing {
+		c.put(string(key), e)
+	}
+}
+
+// commit runs change, which writes the given keys, or any keys if that is nil.
+// Readers do not wait for it: meanwhile the cache holds only what stays the same.
+func (c *cache) commit(written map[string]cached, change func() error) error {
+	c.mu.Lock()
+	if c.changing = true; written == nil {
+		c.entries, c.bytes = map[string]cached{}, 0
+	}
+	for key := range written {
+		c.drop(key)
+	}
+	c.mu.Unlock()
+	if err := change(); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changing = false
+	c.version++
+	for key, e := range written {
+		c.put(key, e)
+	}
+	return nil
+}
+
+func (c *cache) put(key string, e cached) {
+	c.drop(key)
+	if len(e.value) > maxCachedValue {
+		return
+	}
+	if c.bytes > c.limit {
+		for victim := range c.entries { // a map's order is random enough
+			if c.drop(victim); c.bytes <= c.limit-c.limit/64 {
+				break
+			}
+		}
+	}
+	e.since = c.version
+	c.entries[key] = e
+	c.bytes += cachedOverhead + len(key) + len(e.value)
+}
+
+func (c *cache) drop(key string) {
+	if e, known := c.entries[key]; known {
+		c.bytes -= cachedOverhead + len(key) + len(e.value)
+		delete(c.entries, key)
+	}
+}
