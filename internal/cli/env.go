@@ -28,6 +28,16 @@ const (
 	probeTimeout = 2 * time.Second
 	// maxNameNodes bounds the addresses that a client tries. Any node answers.
 	maxNameNodes = 5
+
+	// Apache's clients take their logging from the same directory, and without it may mix warnings into a file that they print.
+	logSettingsFile = "log4j.properties"
+	logSettings     = `log4j.rootLogger=WARN,stderr
+log4j.appender.stderr=org.apache.log4j.ConsoleAppender
+log4j.appender.stderr.target=System.err
+log4j.appender.stderr.layout=org.apache.log4j.PatternLayout
+log4j.appender.stderr.layout.ConversionPattern=%d %p %c{2}: %m%n
+log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
+`
 )
 
 func newEnv() *cobra.Command {
@@ -74,7 +84,13 @@ func writeClientSettings(ctx context.Context, from target, dir string) (string, 
 	if dir, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}
-	return dir, writeSiteFiles(dir, clientSettings(openTo(ctx, cluster, status.HDFS)))
+	if err := writeSiteFiles(dir, clientSettings(openTo(ctx, cluster, status.HDFS))); err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(filepath.Join(dir, logSettingsFile)); !errors.Is(err, fs.ErrNotExist) {
+		return dir, err
+	}
+	return dir, os.WriteFile(filepath.Join(dir, logSettingsFile), []byte(logSettings), 0o644)
 }
 
 // openTo drops the nodes that would turn this client away, since a refusal makes no client try the next.
