@@ -33,7 +33,9 @@ func succeed(t *testing.T, errs ...error) {
 	}
 }
 
-func hdfsFixture(name string) string { return filepath.Join(harness.Root(), "compat", "testdata", name) }
+func hdfsFixture(name string) string {
+	return filepath.Join(harness.Root(), "compat", "testdata", name)
+}
 
 func connectHDFS(t *testing.T, addresses string) *hdfs.Client {
 	t.Helper()

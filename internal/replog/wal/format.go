@@ -74,7 +74,8 @@ type frame struct {
 
 // encode leaves the salt blank, since the size decides which segment is used.
 func (f frame) encode(buf []byte) []byte {
-	b := append(buf[:0], make([]byte, frameStart)...)
+	b := buf[:0]
+	b = append(b, make([]byte, frameStart)...)
 	var flags uint64
 	if f.reset {
 		flags = flagReset
