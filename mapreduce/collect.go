@@ -221,7 +221,7 @@ func (j *Job[K, V]) combiner(t *Task) func(*sorting.Merger, func(key, value []by
 func (j *Job[K, V]) foldAll(_ *Task, groups iter.Seq2[K, Values[V]], emit func(K, V)) error {
 	for key, values := range groups {
 		total, _ := values.Next()
-		for value := range values.All() {
+		for value, ok := values.Next(); ok; value, ok = values.Next() {
 			total = j.Combine(total, value)
 		}
 		emit(key, total)

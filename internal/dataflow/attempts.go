@@ -51,7 +51,7 @@ func (j *job) start(action supervisor.Action) {
 	}
 	j.running[action.ID] = &attempt{Attempt: action.Attempt}
 	j.launched++
-	j.linkTo(action.Node).orders.Send(agent.Order{Run: spec})
+	j.linkTo(action.Node).orders.Push(agent.Order{Run: spec})
 }
 
 func (j *job) source(writer supervisor.Attempt) shuffle.Source {

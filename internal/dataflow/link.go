@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
+	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 )
 
@@ -18,7 +19,7 @@ const (
 type link struct {
 	node    string
 	shuffle string
-	orders  agent.Outbox[agent.Order]
+	orders  mesh.Outbox[agent.Order]
 	hangUp  context.CancelFunc
 	done    chan struct{}
 }
@@ -32,7 +33,7 @@ func (j *job) linkTo(node string) *link {
 	member, _ := j.service.config.Mesh.Member(id)
 	ctx, hangUp := context.WithCancel(context.Background())
 	l := &link{node: node, shuffle: member.Address(mesh.Shuffle).String(), hangUp: hangUp, done: make(chan struct{})}
-	l.orders.Send(agent.Order{Begin: &j.begin})
+	l.orders.Push(agent.Order{Begin: &j.begin})
 	j.links[node] = l
 	go func() {
 		defer close(l.done)
@@ -53,11 +54,13 @@ func (j *job) converse(ctx context.Context, node mesh.ID, l *link) error {
 		}
 		return err
 	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return agent.Converse(conn, node != nodes.Self(), &l.orders, func(report *agent.Report) bool {
-		if report.Attempt != 0 {
-			j.update(func() { j.onReport(report) })
-		}
+	defer conn.Close()
+	return mesh.Converse(ctx, conn, &l.orders, func(reports []agent.Report) bool {
+		j.update(func() {
+			for i := range reports {
+				j.onReport(&reports[i])
+			}
+		})
 		return true
 	})
 }
@@ -65,9 +68,9 @@ func (j *job) converse(ctx context.Context, node mesh.ID, l *link) error {
 // endAll tells the agents to clean up, and waits for a while until they have.
 func endAll(ctx context.Context, links map[string]*link) {
 	for _, l := range links {
-		l.orders.Send(agent.Order{End: true})
+		l.orders.Push(agent.Order{End: true})
 	}
-	ctx, cancel := lingering(ctx, endLimit)
+	ctx, cancel := jobclient.Linger(ctx, endLimit)
 	defer cancel()
 	for _, l := range links {
 		select {
@@ -77,11 +80,4 @@ func endAll(ctx context.Context, links map[string]*link) {
 		l.hangUp()
 		<-l.done
 	}
-}
-
-// lingering returns a context for cleaning up. It lasts up to limit, but only a moment beyond ctx.
-func lingering(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })
-	return later, func() { stop(); cancel() }
 }

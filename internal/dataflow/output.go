@@ -20,6 +20,8 @@ import (
 // commitLimit is how long a job waits for HDFS to publish or remove its output.
 const commitLimit = 2 * time.Minute
 
+const successName = "_SUCCESS"
+
 // An output is a job's hold on its output directory. Attempts write under _temporary, and one
 // step replaces the whole directory with the files of those that counted. A nil output does nothing.
 type output struct {
@@ -87,22 +89,37 @@ func (o *output) commit(ctx context.Context, files []outputFile) error {
 		ops = append(ops, commit.Rename(o.prefix(file.attempt)+file.name, path.Join(gathered, file.name)))
 	}
 	if o.markSuccess {
-		ops = append(ops, commit.Touch(path.Join(gathered, "_SUCCESS")))
+		files = append(files, outputFile{name: successName})
+		ops = append(ops, commit.Touch(path.Join(gathered, successName)))
 	}
-	if err := o.apply(ctx, append(ops, commit.Replace(gathered, o.dir))...); err != nil {
+	// The last batch is kept apart, because it may have to be sent again in another form.
+	last := len(ops) / commit.MaxOps * commit.MaxOps
+	err := o.apply(ctx, ops[:last]...)
+	if ops = ops[last:]; err == nil {
+		err = o.apply(ctx, append(ops, commit.Replace(gathered, o.dir))...)
+	}
+	if rpc.ClassOf(err) == commit.NotEmptyClass { // others have written there meanwhile, and what they wrote stays
+		for _, file := range files {
+			ops = append(ops, commit.Rename(path.Join(gathered, file.name), path.Join(o.dir, file.name)))
+		}
+		err = o.apply(ctx, append(ops, commit.Delete(o.temporary("")))...)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot commit %s: %w", o.dir, err)
 	}
 	return nil
 }
 
+// abort removes what the job wrote, and the directory too unless others have written there.
 func (o *output) abort(ctx context.Context) error {
 	if o == nil {
 		return nil
 	}
+	ops := []commit.Op{commit.Delete(o.temporary("")), commit.Prune(o.dir)}
 	repeat := o.inDoubt // the first batch may then be taken for the one in doubt, and skipped
-	err := o.apply(ctx, commit.Delete(o.dir))
+	err := o.apply(ctx, ops...)
 	if err == nil && repeat {
-		err = o.apply(ctx, commit.Delete(o.dir))
+		err = o.apply(ctx, ops...)
 	}
 	if err != nil && rpc.ClassOf(err) != commit.StaleClass {
 		return fmt.Errorf("remove the unfinished %s yourself: %w", o.dir, err)
@@ -111,7 +128,7 @@ func (o *output) abort(ctx context.Context) error {
 }
 
 func (o *output) apply(ctx context.Context, ops ...commit.Op) error {
-	ctx, cancel := lingering(ctx, commitLimit)
+	ctx, cancel := jobclient.Linger(ctx, commitLimit)
 	defer cancel()
 	o.connect()
 	defer o.client.Close()

@@ -144,14 +144,19 @@ func (s *Service) forget(j *job) {
 	delete(s.jobs, j.begin.Job)
 }
 
-// Close kills this node's jobs and tasks. Call it while HDFS still serves, so that the jobs can
-// remove their unfinished output.
-func (s *Service) Close() {
+// Drain kills this node's jobs and takes no more. Call it while the node still serves clients,
+// so that the jobs can remove their unfinished output.
+func (s *Service) Drain() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
 	s.stop()
 	s.running.Wait()
+}
+
+// Close also kills the tasks that run here for other nodes' jobs.
+func (s *Service) Close() {
+	s.Drain()
 	s.agent.Close()
 	s.fetcher.Close()
 }

@@ -124,7 +124,20 @@ func (s *Service) fit(ctx context.Context, stages []plan.Stage) error {
 	return nil
 }
 
-func (j *job) upload(_ context.Context, request *jobclient.UploadRequest) (*struct{}, error) {
+// checkAuthor guards the calls that choose what a job runs. That runs under the account which
+// the submitter proved, so the same name or being the superuser is not enough.
+func (j *job) checkAuthor(ctx context.Context) error {
+	caller, submitter := rpc.CallFrom(ctx).Principal, j.begin.Submitter
+	if caller.User != submitter.User || caller.Proof != submitter.Proof || caller.Account != submitter.Account {
+		return rpc.Errorf(rpc.ClassAccessControl, "only the account that submitted %s may add to it", j.begin.Job)
+	}
+	return nil
+}
+
+func (j *job) upload(ctx context.Context, request *jobclient.UploadRequest) (*struct{}, error) {
+	if err := j.checkAuthor(ctx); err != nil {
+		return nil, err
+	}
 	completed, err := j.workspace.Append(request.File, request.Offset, request.Data)
 	if completed {
 		j.update(func() {
@@ -149,6 +162,9 @@ func (j *job) addStages(first int) {
 }
 
 func (j *job) extend(ctx context.Context, request *jobclient.ExtendRequest) (_ *struct{}, err error) {
+	if err := j.checkAuthor(ctx); err != nil {
+		return nil, err
+	}
 	if err := j.service.fit(ctx, request.Stages); err != nil {
 		return nil, err
 	}

@@ -1,9 +1,6 @@
 package java
 
-import (
-	"io"
-	"math/bits"
-)
+import "math/bits"
 
 // AppendVLong appends v in the encoding of Hadoop's WritableUtils: one byte for -112 to 127,
 // else a byte that gives sign and length, then the magnitude with its high byte first.
@@ -42,23 +39,6 @@ func VLong(b []byte) (v int64, size int) {
 		v = ^v
 	}
 	return v, size
-}
-
-// ReadVLong reads one integer from r. It returns io.EOF only if r was already at its end.
-func ReadVLong(r io.ByteReader) (int64, error) {
-	var buf [9]byte
-	for i := 0; i == 0 || i < vlongSize(buf[0]); i++ {
-		c, err := r.ReadByte()
-		if err == io.EOF && i > 0 {
-			err = io.ErrUnexpectedEOF
-		}
-		if err != nil {
-			return 0, err
-		}
-		buf[i] = c
-	}
-	v, _ := VLong(buf[:])
-	return v, nil
 }
 
 func vlongSize(first byte) int {

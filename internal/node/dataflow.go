@@ -9,13 +9,13 @@ import (
 )
 
 func (n *Node) startDataflow(context.Context) error {
-	service := dataflow.Start(dataflow.Config{
+	n.dataflow = dataflow.Start(dataflow.Config{
 		Config: agent.Config{
 			Mesh: n.mesh, Keys: n.keys, Launcher: n.launcher, Logger: n.log,
 			Shuffle: n.listeners[mesh.Shuffle], HDFS: n.self.Address(mesh.HDFS).String(),
 		},
 		YARN: n.yarn, Clients: n.clients,
 	})
-	n.onClose(service.Close)
+	n.onClose(n.dataflow.Close)
 	return nil
 }

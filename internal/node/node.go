@@ -16,6 +16,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/cluster"
+	"github.com/hyrax-data/hyrax/internal/dataflow"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/replog"
@@ -50,6 +51,7 @@ type Node struct {
 	cluster   *cluster.Cluster
 	yarn      *yarn.Service
 	launcher  *launch.Launcher
+	dataflow  *dataflow.Service
 	embedded  *embedded // nil unless the node is embedded
 
 	ctx       context.Context // ends, with the cause, when the node must stop
@@ -91,6 +93,7 @@ func (n *Node) open(context.Context) error {
 	n.mesh.Start()
 	n.onClose(n.mesh.Close)
 	n.onClose(n.clients.Close)
+	n.onClose(n.dataflow.Drain)
 	if n.config.Embedded {
 		n.serveEmbedded(gate)
 	} else {

@@ -36,6 +36,7 @@ func Serve(catalog Catalog) int {
 	_ = os.Unsetenv(ModeVariable) // a task's own children are not executors
 	platform.CloseOnExec(ordersFD)
 	platform.CloseOnExec(reportsFD)
+	platform.NameProcess("hyrax-executor")
 	debug.SetGCPercent(gcPercent)
 	e := &executor{catalog: catalog, reports: os.NewFile(reportsFD, "reports")}
 	if err := e.serve(bufio.NewReader(os.NewFile(ordersFD, "orders"))); !errors.Is(err, io.EOF) {

@@ -67,7 +67,7 @@ func Start(config Config) *Agent {
 	routes := http.NewServeMux()
 	routes.Handle("GET "+shuffle.Path, shuffle.Handler(a.findOutput))
 	a.http = &http.Server{
-		Handler: routes, ReadHeaderTimeout: silenceLimit, IdleTimeout: 3 * silenceLimit, MaxHeaderBytes: 16 << 10,
+		Handler: routes, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),
 	}
 	a.handlers.Go(func() { _ = a.http.Serve(config.Shuffle) }) // it returns only when closed
@@ -79,24 +79,32 @@ func Start(config Config) *Agent {
 func (a *Agent) accept(service string, serve func(net.Conn)) {
 	listener := a.config.Mesh.Listen(service)
 	context.AfterFunc(a.ctx, func() { _ = listener.Close() })
-	a.handlers.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return // a mesh listener fails only when closed
-			}
-			a.handlers.Go(func() {
-				defer conn.Close()
-				defer context.AfterFunc(a.ctx, func() { _ = conn.Close() })()
-				serve(conn)
-			})
+	go rpc.AcceptLoop(listener, a.config.Logger, func(conn net.Conn) {
+		defer conn.Close()
+		if a.enter() {
+			defer a.handlers.Done()
+			defer context.AfterFunc(a.ctx, func() { _ = conn.Close() })()
+			serve(conn)
 		}
 	})
 }
 
+// enter counts a handler, unless Close has begun.
+func (a *Agent) enter() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	open := a.ctx.Err() == nil
+	if open {
+		a.handlers.Add(1)
+	}
+	return open
+}
+
 // Close kills every task and executor.
 func (a *Agent) Close() {
+	a.mu.Lock()
 	a.stop()
+	a.mu.Unlock()
 	_ = a.http.Close() // its only error is the listener's
 	a.handlers.Wait()
 	a.builtin.close()
@@ -116,16 +124,21 @@ func (a *Agent) Workspace(begin *Begin) (*workspace.Workspace, error) {
 
 func (a *Agent) serveSession(conn net.Conn) {
 	var j *job
-	reports, supervisor := new(Outbox[Report]), mesh.PeerOf(conn)
+	reports := new(mesh.Outbox[Report])
 	// However the session ends, the job is over here, so the reason does not matter.
-	_ = Converse(conn, supervisor != a.config.Mesh.Self(), reports, func(order *Order) bool {
-		switch {
-		case order.Begin != nil && j == nil:
-			j = a.begin(order.Begin, supervisor, reports)
-		case order.Run != nil && j != nil:
-			j.tasks.Go(func() { j.run(order.Run) })
+	_ = mesh.Converse(a.ctx, conn, reports, func(orders []Order) bool {
+		for _, order := range orders {
+			switch {
+			case order.End:
+				return false
+			case order.Begin != nil && j == nil:
+				j = a.begin(order.Begin, mesh.PeerOf(conn), reports)
+			case order.Run != nil && j != nil:
+				running := j
+				j.tasks.Go(func() { running.run(order.Run) })
+			}
 		}
-		return !order.End
+		return true
 	})
 	if j != nil {
 		j.end()

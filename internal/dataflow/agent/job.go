@@ -21,7 +21,7 @@ type job struct {
 	*Begin
 	agent      *Agent
 	supervisor mesh.ID
-	reports    *Outbox[Report]
+	reports    *mesh.Outbox[Report]
 	ctx        context.Context
 	stop       context.CancelFunc
 	tasks      sync.WaitGroup
@@ -40,7 +40,7 @@ type output struct {
 	finishedAt string // its path, once it is whole
 }
 
-func (a *Agent) begin(begin *Begin, supervisor mesh.ID, reports *Outbox[Report]) *job {
+func (a *Agent) begin(begin *Begin, supervisor mesh.ID, reports *mesh.Outbox[Report]) *job {
 	j := &job{Begin: begin, agent: a, supervisor: supervisor, reports: reports, pool: a.builtin, outputs: map[uint64]output{}}
 	j.ctx, j.stop = context.WithCancel(a.ctx)
 	if j.workspace, j.refusal = a.Workspace(begin); j.refusal != nil {
@@ -105,7 +105,7 @@ func (j *job) run(spec *task.Spec) {
 		outcome = j.execute(spec)
 	}
 	if j.ctx.Err() == nil { // else it was killed, which is not its fault
-		j.reports.Send(Report{Attempt: spec.Attempt, Outcome: outcome})
+		j.reports.Push(Report{Attempt: spec.Attempt, Outcome: outcome})
 	}
 }
 
@@ -154,14 +154,14 @@ func (j *job) execute(spec *task.Spec) *task.Outcome {
 		j.setOutput(spec.Attempt, output{Output: out})
 	}
 	if spec.Output.Pipelined {
-		j.reports.Send(Report{Attempt: spec.Attempt, Started: true})
+		j.reports.Push(Report{Attempt: spec.Attempt, Started: true})
 	}
 	outcome := j.pool.run(j.ctx, spec, func(report *task.Report) {
 		if report.Whole > 0 {
 			out.Grow(report.Whole)
 		}
 		if report.Progress != nil {
-			j.reports.Send(Report{Attempt: spec.Attempt, Progress: report.Progress})
+			j.reports.Push(Report{Attempt: spec.Attempt, Progress: report.Progress})
 		}
 	})
 	out.End(outcome.Err == "")

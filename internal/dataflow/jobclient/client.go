@@ -37,7 +37,7 @@ func Submit(ctx context.Context, caller rpc.Caller, job plan.Job, open Opener) (
 		return nil, err
 	}
 	// A cancelled call could leave a job running that nobody can name.
-	submitCtx, cancel := afterGrace(ctx)
+	submitCtx, cancel := Linger(ctx, Lease)
 	defer cancel()
 	response, err := SubmitMethod.Call(submitCtx, caller, &job)
 	if err != nil {
@@ -55,9 +55,10 @@ func Submit(ctx context.Context, caller rpc.Caller, job plan.Job, open Opener) (
 	return j, nil
 }
 
-// afterGrace returns a context that ends a little later than ctx.
-func afterGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+// Linger returns a context for work that should not be cut off halfway. It lasts up to limit,
+// but only a moment beyond ctx.
+func Linger(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(2*time.Second, cancel) })
 	return later, func() { stop(); cancel() }
 }

@@ -13,7 +13,7 @@ import (
 // Protocol names the calls.
 const Protocol = "hyrax.dataflow.Jobs"
 
-// The calls. All but Submit are for the job's submitter and the superuser alone.
+// The calls. Upload and Extend are for the job's submitter alone, and the later ones also for the superuser.
 var (
 	SubmitMethod  = rpc.Native[plan.Job, SubmitResponse](Protocol, "submit")
 	UploadMethod  = rpc.Native[UploadRequest, struct{}](Protocol, "upload")

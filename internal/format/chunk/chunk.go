@@ -4,7 +4,6 @@
 package chunk
 
 import (
-	"errors"
 	"io"
 	"unsafe"
 )
@@ -33,7 +32,7 @@ func (r *Reader) Offset() int64 { return r.read - int64(len(r.Data)) }
 
 // Err returns the error that ended the stream, or nil if it is whole so far.
 func (r *Reader) Err() error {
-	if errors.Is(r.err, io.EOF) {
+	if r.err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a broken stream, not its end
 		return nil
 	}
 	return r.err
