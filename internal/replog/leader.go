@@ -55,6 +55,9 @@ func (l *loop) publish() bool {
 		if !sameReign {
 			old.endReign()
 		}
+		if v.leading && !old.leading && len(v.Voters) > 1 {
+			l.g.cfg.Logger.Info("this node was elected leader", "term", v.Term)
+		}
 		close(old.replaced)
 	}
 	l.dropPeers(v)

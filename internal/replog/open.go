@@ -29,21 +29,21 @@ func openLoop(g *Group) (_ *loop, err error) {
 	}
 	for _, name := range []string{"", logDir, stateDir} {
 		if err := durable.MkdirAll(cfg.FS, cfg.FS.PathJoin(cfg.Dir, name), 0o700); err != nil {
-			return nil, withRemedy(err)
+			return nil, err
 		}
 	}
 	l.reserve.check() // on a full disk, this makes room to start
 	var contents wal.Contents
 	if l.log, contents, err = wal.Open(cfg.FS, cfg.FS.PathJoin(cfg.Dir, logDir)); err != nil {
-		return nil, withRemedy(err)
+		return nil, err
 	}
 	if g.store, err = openStore(g); err != nil {
-		return nil, errors.Join(withRemedy(err), l.log.Close())
+		return nil, errors.Join(err, l.log.Close())
 	}
 	l.applier = applier{machine: cfg.Machine, version: cfg.Version, db: g.store.db, cache: g.store.cache}
 	if err := g.unlessWedged(func() error { return l.recover(contents) }); err != nil {
 		_ = g.unlessWedged(g.store.close) // the first error is the one to tell
-		return nil, errors.Join(withRemedy(err), l.log.Close())
+		return nil, errors.Join(err, l.log.Close())
 	}
 	return l, nil
 }

@@ -15,6 +15,7 @@
 package replog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,7 +131,7 @@ func Open(cfg Config) (*Group, error) {
 	l, err := openLoop(g)
 	if err != nil {
 		g.stop(err)
-		return nil, fmt.Errorf("open the %s group in %s: %w", cfg.Name, cfg.Dir, err)
+		return nil, cmp.Or(g.Err(), fmt.Errorf("open the %s group in %s: %w", cfg.Name, cfg.Dir, withRemedy(err)))
 	}
 	g.closed = sync.OnceValue(func() error { return g.shutDown(l) })
 	g.listen()

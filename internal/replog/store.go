@@ -98,6 +98,15 @@ func (g *Group) ReadLocal(read func(Reader) error) error {
 	return err
 }
 
+// fatalError is a fatal message from Pebble, with the error that it was about.
+type fatalError struct {
+	text  string
+	cause error
+}
+
+func (e fatalError) Error() string { return e.text }
+func (e fatalError) Unwrap() error { return e.cause }
+
 // pebbleLogger keeps Pebble from ending the process.
 type pebbleLogger struct {
 	log   *slog.Logger
@@ -108,6 +117,12 @@ func (l pebbleLogger) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprin
 func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
 
 func (l pebbleLogger) Fatalf(format string, args ...any) {
-	l.fatal(fmt.Errorf(format, args...))
+	fatal := fatalError{text: fmt.Sprintf(format, args...)}
+	for _, arg := range args {
+		if err, ok := arg.(error); ok {
+			fatal.cause = err
+		}
+	}
+	l.fatal(fatal)
 	select {} // Pebble relies on Fatalf not returning
 }
