@@ -93,7 +93,6 @@ type collector[K, V any] struct {
 	sorter    *sorting.Sorter // nil until it is needed
 	table     *combine.Table[V]
 	emitted   int64
-	drainedAt int64 // what emitted was when the table was last emptied
 }
 
 func (j *Job[K, V]) collect(t *Task) error {
@@ -106,17 +105,20 @@ func (j *Job[K, V]) collect(t *Task) error {
 	room := budget.Limit()
 	if j.Combine != nil && c.values.Flat {
 		room /= 2
-		c.table = combine.NewTable[V](budget, min(room, int(sortMB)<<20))
+		c.table = combine.NewTable(budget, min(room, int(sortMB)<<20), j.Combine, c.fromTable())
 	}
 	c.options = sorting.Options{Budget: budget, Buffer: min(room, int(sortMB)<<20), Compare: j.order(), Combine: j.combiner(t)}
 	defer c.close()
 	if err := t.outcome(j.Map.run(t, c.emitter())); err != nil {
 		return err
 	}
-	if c.sorter == nil && c.table != nil {
-		c.options.Combine = nil // the table never filled, so each key will come once
+	if c.table != nil {
+		if c.table.Settle(); c.sorter == nil {
+			c.options.Combine = nil // the table never filled, so each key will come once
+		}
+		c.table.Flush()
 	}
-	if c.drain(); c.sorter != nil {
+	if c.sorter != nil {
 		t.fail(c.sorter.Flush())
 		t.count("Spilled Records", c.sorter.Spilled)
 	}
@@ -129,49 +131,26 @@ func (j *Job[K, V]) collect(t *Task) error {
 }
 
 func (c *collector[K, V]) emitter() func(K, V) {
-	encode, fold := c.keys.Encode, c.job.Combine
+	encode, table := c.keys.Encode, c.table
 	return func(key K, value V) {
-		c.emitted++
-		encoded := encode(key)
-		if c.table != nil {
-			slot, found := c.table.Slot(encoded)
-			if found {
-				*slot = fold(*slot, value)
-				return
-			}
-			if slot != nil {
-				*slot = value
-				return
-			}
-			c.makeRoom()
+		if c.emitted++; table != nil && !table.Useless() {
+			table.Add(encode(key), value)
+		} else {
+			c.sort(key, encode(key), value)
 		}
-		c.sort(key, encoded, value)
 	}
 }
 
-// makeRoom empties a full table, and gives it up if few keys came twice.
-func (c *collector[K, V]) makeRoom() {
-	records, keys := c.emitted-c.drainedAt, int64(c.table.Len())
-	c.drain()
-	if c.drainedAt = c.emitted; keys == 0 || 4*records < 5*keys {
-		c.table.Close()
-		c.table = nil
-	}
-}
-
-func (c *collector[K, V]) drain() {
-	if c.table == nil {
-		return
-	}
+// fromTable returns the function that takes what the table passes on.
+func (c *collector[K, V]) fromTable() func(encoded []byte, value V) {
 	keys, held := mustCodecs[K, V]().keys, new(copies)
-	_ = c.table.Drain(func(encoded []byte, value V) error { // a failure stays with the task
+	return func(encoded []byte, value V) {
 		var key K
 		if c.partition != nil {
 			key = keys.Decode(held.of(encoded))
 		}
 		c.sort(key, encoded, value)
-		return nil
-	})
+	}
 }
 
 func (c *collector[K, V]) sort(key K, encoded []byte, value V) {
@@ -193,7 +172,6 @@ func (c *collector[K, V]) sort(key K, encoded []byte, value V) {
 func (c *collector[K, V]) close() {
 	if c.table != nil {
 		c.table.Close()
-		c.table = nil
 	}
 	if c.sorter != nil {
 		c.sorter.Close()

@@ -134,3 +134,15 @@ func FuzzCompileRegex(f *testing.F) {
 		}
 	})
 }
+
+func TestValidUTF8AgreesWithGo(t *testing.T) {
+	edges := []byte{0x00, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0}
+	for i := range 256 * 9 * 9 * 9 {
+		s := "8 bytes." + string([]byte{byte(i), edges[i>>8%9], edges[i>>8/9%9], edges[i>>8/81]})
+		for end := 9; end <= len(s); end++ {
+			if validUTF8(s[:end]) != utf8.ValidString(s[:end]) {
+				t.Fatalf("%q", s[:end])
+			}
+		}
+	}
+}

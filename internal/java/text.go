@@ -48,7 +48,7 @@ func load64(s string) uint64 {
 // RepairUTF8 returns s as it is after Java has decoded and encoded it: each malformed
 // sequence becomes one U+FFFD. Go would replace each of its bytes.
 func RepairUTF8(s string) string {
-	if utf8.ValidString(s) {
+	if validUTF8(s) {
 		return s
 	}
 	var out strings.Builder

@@ -7,30 +7,41 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
-	"unsafe"
 
 	"github.com/hyrax-data/hyrax/internal/task/memory"
 )
 
 const (
-	firstSlots = 1 << 10
-	inlineKey  = 15
-	longKey    = 0xFF << 56
+	inlineKey = 15
+	longKey   = 0xFF << 56
+	// window records wait and are looked up together, so that their cache misses overlap.
+	window = 64
 )
 
 var le = binary.LittleEndian
 
-// A Table maps keys to values of V, which must hold no pointer.
+// A Table folds values of V, which must hold no pointer. What it passes on for one key, folded
+// in order, is the fold of what it was given.
 type Table[V any] struct {
-	budget  *memory.Budget
-	limit   int
-	seed    maphash.Seed
-	salt    [2]uint64
-	slab    []byte
-	slots   []slot[V] // a power of two of them, at most half in use
-	count   int
-	keys    []byte // the long keys, each after its length
-	keysEnd int
+	fold   func(a, b V) V
+	pass   func(key []byte, value V)
+	budget *memory.Budget
+	limit  int
+	seed   maphash.Seed
+	salt   [2]uint64
+
+	slotSlab, keySlab []byte
+	slots             []slot[V] // a power of two of them, at most half in use
+	keys              []byte    // the long keys, each after its length
+	unpacked          [16]byte
+
+	count, records int // since it was last emptied
+	useless        bool
+
+	waiting     [window]slot[V]
+	waitingKeys []byte
+	waits       int
+	touched     uint64
 }
 
 // A slot holds a short key itself, so that a look-up costs one cache miss: its bytes, and in
@@ -41,164 +52,124 @@ type slot[V any] struct {
 	value     V
 }
 
-// NewTable returns an empty table that reserves at most limit bytes. It must be closed.
-func NewTable[V any](budget *memory.Budget, limit int) *Table[V] {
-	t := &Table[V]{budget: budget, limit: limit, seed: maphash.MakeSeed()}
+// NewTable returns a table that reserves at most limit bytes, and empties itself into pass when
+// it is full. Pass must not keep the key. The table must be closed.
+func NewTable[V any](budget *memory.Budget, limit int, fold func(a, b V) V, pass func(key []byte, value V)) *Table[V] {
+	t := &Table[V]{budget: budget, limit: limit, fold: fold, pass: pass, seed: maphash.MakeSeed()}
 	t.salt = [2]uint64{maphash.String(t.seed, "low"), maphash.String(t.seed, "high")}
+	t.useless = !t.growSlots()
 	return t
 }
 
-// Len returns the number of keys.
-func (t *Table[V]) Len() int { return t.count }
+// Useless reports that few keys came twice before the table filled. It is then empty, and passes
+// on each record at once.
+func (t *Table[V]) Useless() bool { return t.useless }
 
-// Slot returns the place of a key's value, valid until the next call, and whether the key was
-// there already. It returns nil if the key is new and there is no room for it.
-func (t *Table[V]) Slot(key []byte) (value *V, found bool) {
-	var low, high uint64
-	switch n := len(key); {
-	case n > inlineKey:
-		return t.longSlot(key)
-	case n >= 8:
-		low, high = le.Uint64(key), le.Uint64(key[n-8:])>>8>>(8*(15-n)&63)
-	case n >= 4:
-		low = uint64(le.Uint32(key)) | uint64(le.Uint32(key[n-4:]))<<(8*(n-4)&63)
-	case n > 0:
-		low = uint64(key[0]) | uint64(key[n/2])<<(8*(n/2)&63) | uint64(key[n-1])<<(8*(n-1)&63)
+// Add takes a record. It does not keep the key.
+func (t *Table[V]) Add(key []byte, value V) {
+	if t.useless {
+		t.pass(key, value)
+		return
 	}
-	high |= uint64(len(key)+1) << 56
-	slots := t.slots
-	for i := t.hash(low, high); len(slots) > 0; i++ {
-		s := &slots[i&uint64(len(slots)-1)]
-		if (s.low^low)|(s.high^high) == 0 {
-			return &s.value, true
-		}
-		if s.high == 0 {
-			break
-		}
+	w := &t.waiting[t.waits%window]
+	if w.value = value; len(key) <= inlineKey {
+		w.low, w.high = pack(key)
+	} else {
+		w.low, w.high = maphash.Bytes(t.seed, key), longKey|uint64(len(t.waitingKeys))
+		t.waitingKeys = appendKey(t.waitingKeys, key)
 	}
-	return t.insert(low, high), false
+	if t.waits++; t.waits == window || len(t.waitingKeys) > 64<<10 {
+		t.Settle()
+	}
 }
 
-func (t *Table[V]) hash(low, high uint64) uint64 {
-	a, b := bits.Mul64(low^t.salt[0], high^t.salt[1])
+// Settle looks up the records that are waiting.
+func (t *Table[V]) Settle() {
+	waiting := t.waiting[:t.waits]
+	var hashes [window]uint64
+	var touched uint64
+	for i := range waiting {
+		hashes[i] = t.hash(&waiting[i])
+	}
+	for _, hash := range hashes[:len(waiting)] {
+		touched += t.slots[hash&uint64(len(t.slots)-1)].high
+	}
+	t.touched, t.waits = touched, 0
+	for i := range waiting {
+		w := &waiting[i]
+		if t.records++; t.useless {
+			t.pass(t.keyOf(w, t.waitingKeys), w.value)
+		} else if s := t.find(w, hashes[i]); s.high != 0 {
+			s.value = t.fold(s.value, w.value)
+		} else {
+			t.insert(w, hashes[i])
+		}
+	}
+	t.waitingKeys = t.waitingKeys[:0]
+}
+
+func (t *Table[V]) hash(s *slot[V]) uint64 {
+	high := min(s.high, longKey) // without a long key's offset
+	a, b := bits.Mul64(s.low^t.salt[0], high^t.salt[1])
 	a, b = bits.Mul64(a^b, 0x9E3779B97F4A7C15)
 	return a ^ b
 }
 
-func (t *Table[V]) longSlot(key []byte) (value *V, found bool) {
-	hash := maphash.Bytes(t.seed, key)
-	for i := hash; len(t.slots) > 0; i++ {
-		s := &t.slots[i&uint64(len(t.slots)-1)]
-		if s.low == hash && s.high >= longKey && bytes.Equal(t.longKey(s), key) {
-			return &s.value, true
-		}
-		if s.high == 0 {
-			break
+// find returns the slot of a waiting record's key, or the free one where it belongs.
+func (t *Table[V]) find(w *slot[V], hash uint64) *slot[V] {
+	for slots := t.slots; ; hash++ {
+		s := &slots[hash&uint64(len(slots)-1)]
+		if s.low == w.low && (s.high == w.high && w.high < longKey || t.sameLongKey(s, w)) || s.high == 0 {
+			return s
 		}
 	}
-	end := t.keysEnd + 4 + len(key)
-	if end > len(t.keys) && !t.growKeys(end) {
-		return nil, false
-	}
-	if value = t.insert(hash, longKey|uint64(t.keysEnd)); value != nil {
-		le.PutUint32(t.keys[t.keysEnd:], uint32(len(key)))
-		copy(t.keys[t.keysEnd+4:], key)
-		t.keysEnd = end
-	}
-	return value, false
 }
 
-func (t *Table[V]) longKey(s *slot[V]) []byte {
-	stored := t.keys[s.high&^longKey:]
-	return stored[4 : 4+le.Uint32(stored)]
+func (t *Table[V]) sameLongKey(s, w *slot[V]) bool {
+	return s.high >= longKey && w.high >= longKey && bytes.Equal(keyAt(t.keys, s.high), keyAt(t.waitingKeys, w.high))
 }
 
-func (t *Table[V]) insert(low, high uint64) *V {
-	if 2*t.count >= len(t.slots) && !t.growSlots() {
-		return nil
+func (t *Table[V]) insert(w *slot[V], hash uint64) {
+	added := *w
+	var key []byte
+	if w.high >= longKey {
+		key = keyAt(t.waitingKeys, w.high)
 	}
+	if !t.makeRoom(key) {
+		few := 4*t.records < 5*t.count
+		t.empty()
+		if t.pass(t.keyOf(w, t.waitingKeys), w.value); few {
+			t.release()
+		}
+		return
+	}
+	if key != nil {
+		added.high, t.keys = longKey|uint64(len(t.keys)), appendKey(t.keys, key)
+	}
+	*t.free(hash) = added
 	t.count++
-	return t.place(low, high)
 }
 
-func (t *Table[V]) place(low, high uint64) *V {
-	i := low
-	if high < longKey {
-		i = t.hash(low, high)
-	}
-	for ; ; i++ {
-		if s := &t.slots[i&uint64(len(t.slots)-1)]; s.high == 0 {
-			s.low, s.high = low, high
-			return &s.value
+func (t *Table[V]) free(hash uint64) *slot[V] {
+	for ; ; hash++ {
+		if s := &t.slots[hash&uint64(len(t.slots)-1)]; s.high == 0 {
+			return s
 		}
 	}
 }
 
-// alloc returns nil if size more bytes would pass the limit.
-func (t *Table[V]) alloc(size int) []byte {
-	if len(t.slab)+len(t.keys)+size > t.limit {
-		return nil
-	}
-	slab, _ := t.budget.Alloc(size) // a refusal just means that the table is full
-	return slab
+// Flush passes on all that the table holds, in no particular order of keys.
+func (t *Table[V]) Flush() {
+	t.Settle()
+	t.empty()
 }
 
-func (t *Table[V]) growSlots() bool {
-	slab := t.alloc(max(firstSlots, 2*len(t.slots)) * int(unsafe.Sizeof(slot[V]{})))
-	if slab == nil {
-		return false
-	}
-	old := t.slots
-	t.slots = memory.View[slot[V]](slab)
-	for i := range old {
-		if s := &old[i]; s.high != 0 {
-			*t.place(s.low, s.high) = s.value
-		}
-	}
-	t.budget.Free(t.slab)
-	t.slab = slab
-	return true
-}
-
-func (t *Table[V]) growKeys(need int) bool {
-	keys := t.alloc(max(need, 2*len(t.keys), 4<<10))
-	if keys == nil {
-		return false
-	}
-	copy(keys, t.keys[:t.keysEnd])
-	t.budget.Free(t.keys)
-	t.keys = keys
-	return true
-}
-
-// Drain empties the table into yield, in no particular order. Yield must not keep the key.
-func (t *Table[V]) Drain(yield func(key []byte, value V) error) error {
-	inline := make([]byte, 16)
+func (t *Table[V]) empty() {
 	for i := range t.slots {
-		s := &t.slots[i]
-		var key []byte
-		switch {
-		case s.high == 0:
-			continue
-		case s.high >= longKey:
-			key = t.longKey(s)
-		default:
-			le.PutUint64(inline, s.low)
-			le.PutUint64(inline[8:], s.high)
-			key = inline[:inline[15]-1]
+		if s := &t.slots[i]; s.high != 0 {
+			t.pass(t.keyOf(s, t.keys), s.value)
+			s.high = 0
 		}
-		if err := yield(key, s.value); err != nil {
-			return err
-		}
-		*s = slot[V]{}
 	}
-	t.count, t.keysEnd = 0, 0
-	return nil
-}
-
-// Close frees the table.
-func (t *Table[V]) Close() {
-	t.budget.Free(t.slab)
-	t.budget.Free(t.keys)
-	*t = Table[V]{budget: t.budget, seed: t.seed}
+	t.count, t.records, t.keys = 0, 0, t.keys[:0]
 }
