@@ -3,7 +3,6 @@ package replog
 import (
 	"errors"
 	"fmt"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -45,7 +44,7 @@ func (r *reserve) check() {
 	case r.free < 2*ballastSize:
 		_ = r.fs.Remove(path) // it may be gone already
 		r.ballast = false
-	case r.free > 2*MinFreeSpace && !r.ballast:
+	case r.free > 4*ballastSize && !r.ballast:
 		if f, err := r.fs.OpenReadWrite(path, vfs.WriteCategoryUnspecified); err == nil {
 			_ = errors.Join(f.Preallocate(0, ballastSize), f.Close()) // a disk that cannot goes without
 			r.ballast = true
@@ -64,13 +63,10 @@ func (r *reserve) admit() error {
 		ErrDiskFull, r.dir, r.free>>20, MinFreeSpace>>20)
 }
 
-// withRemedy adds what the operator can do about an error that stops a group.
+// withRemedy adds what the operator can do about a corrupt log.
 func withRemedy(err error) error {
-	switch {
-	case errors.Is(err, syscall.ENOSPC):
-		return fmt.Errorf("%w; free space on that disk and start the node again", err)
-	case errors.Is(err, wal.ErrCorrupt):
-		return fmt.Errorf("%w; restore the data directory from a copy, or, if other nodes are healthy, empty it and join them again", err)
+	if !errors.Is(err, wal.ErrCorrupt) {
+		return err
 	}
-	return err
+	return fmt.Errorf("%w; restore the data directory from a copy, or, if other nodes are healthy, empty it and join them again", err)
 }

@@ -190,7 +190,7 @@ func TestDiskErrorStopsTheGroup(t *testing.T) {
 				want = string(result)
 			}
 			<-g.Failed()
-			if !errors.Is(g.Err(), syscall.ENOSPC) || !strings.Contains(g.Err().Error(), "free space on that disk") {
+			if !errors.Is(g.Err(), syscall.ENOSPC) {
 				t.Fatalf("the group stopped with %v", g.Err())
 			}
 			c.disks[1] = c.disks[1].CrashClone(vfs.CrashCloneCfg{})

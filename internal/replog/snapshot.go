@@ -95,7 +95,7 @@ func (g *Group) receiveSnapshot(conn net.Conn) error {
 	files.dir = files.fs.PathJoin(g.cfg.Dir, incomingDir, rand.Text())
 	defer files.remove()
 	if err := files.receive(patientReader{conn}, m.GetSnapshot().GetMetadata().GetIndex()); err != nil {
-		g.cfg.Logger.Warn("cannot receive a snapshot", "error", withRemedy(err))
+		g.cfg.Logger.Warn("cannot receive a snapshot", "error", err)
 		return err
 	}
 	if err := send(g.ctx, g, g.inbox, inbound{m, files}); err != nil {
