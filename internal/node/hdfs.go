@@ -37,5 +37,6 @@ func (n *Node) startHDFS(context.Context) error {
 	go server.Serve(n.listeners[mesh.Data])
 	reporter.Start(store, n.mesh.Server())
 	n.onClose(reporter.Close)
+	n.takingBlocks = reporter.Heard()
 	return nil
 }

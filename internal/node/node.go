@@ -54,6 +54,8 @@ type Node struct {
 	dataflow  *dataflow.Service
 	embedded  *embedded // nil unless the node is embedded
 
+	takingBlocks <-chan struct{} // closed once the NameNode places blocks here
+
 	ctx       context.Context // ends, with the cause, when the node must stop
 	stop      context.CancelCauseFunc
 	closers   []func()
@@ -103,13 +105,18 @@ func (n *Node) open(context.Context) error {
 	return nil
 }
 
-// AwaitReady returns once the node is a member, at its present addresses, of a cluster that has a majority.
+// AwaitReady returns once the node is a member, at its present addresses, of a cluster that has a majority, and takes blocks.
 func (n *Node) AwaitReady(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(n.ctx, func() { cancel(context.Cause(n.ctx)) })()
 	if err := n.cluster.Announce(ctx); err != nil {
 		return explainDisk(err, n.config.Dir)
+	}
+	select {
+	case <-n.takingBlocks:
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 	if !n.loadIdentity().Established {
 		patience, stop := context.WithTimeout(ctx, promotionPatience)
