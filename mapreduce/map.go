@@ -68,11 +68,4 @@ func MapAll[KI, VI, K, V any](input InputFormat[KI, VI], f func(t *Task, records
 
 // Words yields the words of a line as Hadoop's word count finds them: they are separated by
 // spaces, tabs, line ends and form feeds, and malformed UTF-8 is replaced as Java does it.
-func Words(line string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		word, rest := java.NextToken(java.RepairUTF8(line))
-		for word != "" && yield(word) {
-			word, rest = java.NextToken(rest)
-		}
-	}
-}
+func Words(line string) iter.Seq[string] { return java.Tokens(java.RepairUTF8(line)) }

@@ -40,13 +40,14 @@ func TestVLong(t *testing.T) {
 	})
 }
 
-func FuzzNextToken(f *testing.F) {
+func FuzzTokens(f *testing.F) {
+	for size := range 140 {
+		f.Add(strings.Repeat("x", size))
+		f.Add(strings.Repeat("ab  c déf ", 14)[size:])
+	}
 	f.Add("  one\ttwo\fthree\vstill-three \x01\x00 a-word-of-over-eight-bytes é!\r\n")
 	f.Fuzz(func(t *testing.T, s string) {
-		var got []string
-		for token, rest := NextToken(s); token != ""; token, rest = NextToken(rest) {
-			got = append(got, token)
-		}
+		got := slices.Collect(Tokens(s))
 		if want := strings.FieldsFunc(s, func(c rune) bool { return strings.ContainsRune(" \t\n\r\f", c) }); !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}

@@ -1,6 +1,7 @@
 package java
 
 import (
+	"iter"
 	"math/bits"
 	"strings"
 	"unicode/utf8"
@@ -11,32 +12,50 @@ const delimiters uint64 = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r' | 1<<'\f'
 
 func isDelimiter(c byte) bool { return c <= ' ' && delimiters>>(c&63)&1 != 0 }
 
-// NextToken returns the first token of s as StringTokenizer finds it, and what follows it.
-// The token is empty when there is none.
-func NextToken(s string) (token, rest string) {
-	for len(s) > 0 && isDelimiter(s[0]) {
-		s = s[1:]
-	}
-	end := 0
-	// Eight bytes at a time, because a loop over bytes costs a mispredicted branch per token.
-	for end+8 <= len(s) {
-		const ones = 0x0101010101010101
-		word := load64(s[end:])
-		low := (word - ones*(' '+1)) &^ word & (ones * 0x80)
-		if low == 0 {
-			end += 8
-			continue
+// Tokens yields the tokens of s as StringTokenizer finds them. It works on a bit for each byte,
+// because a loop over the bytes costs a mispredicted branch per token.
+func Tokens(s string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		var open uint64 // 1 if a token began in an earlier block, at start
+		for base, start := 0, 0; base <= len(s); base += 64 {
+			inToken := tokenBits(s, base)
+			afterToken := inToken<<1 | open
+			starts := inToken &^ afterToken
+			for ends := afterToken &^ inToken; ends != 0; ends &= ends - 1 {
+				if open == 0 {
+					start, starts = base+bits.TrailingZeros64(starts), starts&(starts-1)
+				}
+				if open = 0; !yield(s[start : base+bits.TrailingZeros64(ends)]) {
+					return
+				}
+			}
+			if open = inToken >> 63; starts != 0 {
+				start = base + bits.TrailingZeros64(starts)
+			}
 		}
-		end += bits.TrailingZeros64(low) / 8
-		if isDelimiter(s[end]) {
-			return s[:end], s[end+1:]
+	}
+}
+
+// tokenBits has a bit set for each of the 64 bytes from base that is in s and is no delimiter.
+func tokenBits(s string, base int) (inToken uint64) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	size := min(64, len(s)-base)
+	var controls uint64
+	for i := 0; i < size && len(s) >= 8; i += 8 {
+		at := min(base+i, len(s)-8) // the last load overlaps the one before
+		word := load64(s[at:])
+		aboveSpace := ((word&^highs + ones*(0x7F-' ')) | word) & highs
+		controls |= ^((word&^highs + ones*(0x80-' ')) | word) & highs
+		inToken |= aboveSpace >> 7 * 0x0102040810204080 >> 56 >> ((base + i - at) & 7) << (i & 63)
+	}
+	if controls != 0 || len(s) < 8 {
+		for i := range size {
+			if !isDelimiter(s[base+i]) {
+				inToken |= 1 << i
+			}
 		}
-		end++
 	}
-	for end < len(s) && !isDelimiter(s[end]) {
-		end++
-	}
-	return s[:end], s[end:]
+	return inToken
 }
 
 func load64(s string) uint64 {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/task/memory"
 	"github.com/hyrax-data/hyrax/internal/task/wire"
 )
 
@@ -49,14 +50,18 @@ func Serve(catalog Catalog) int {
 type executor struct {
 	catalog Catalog
 	host    Host
+	stage   [3]string // of the last task
 	sending sync.Mutex
 	reports io.Writer
 }
 
 func (e *executor) serve(orders io.Reader) error {
-	e.host.Report = e.report
+	e.host.Report, e.host.Spare = e.report, new(memory.Spare)
 	e.report(Report{Version: Version})
-	idle := time.AfterFunc(shrinkAt, debug.FreeOSMemory)
+	idle := time.AfterFunc(shrinkAt, func() {
+		e.host.Spare.Drop()
+		debug.FreeOSMemory()
+	})
 	for {
 		order, err := wire.Read[Order](orders, rpc.MaxMessage)
 		if err != nil {
@@ -80,6 +85,10 @@ func (e *executor) run(spec *Spec) *Outcome {
 	}
 	if operator == nil {
 		return &Outcome{Err: fmt.Sprintf("this executor has no operator %q", spec.Operator)}
+	}
+	if stage := [3]string{spec.Job, spec.Operator, string(spec.Config)}; stage != e.stage {
+		e.stage = stage
+		e.host.Spare.Drop()
 	}
 	e.host.OnMapped = func(mapped int) { debug.SetMemoryLimit(int64(spec.MemoryMB)<<20 - outsideHeap - int64(mapped)) }
 	e.host.OnMapped(0)

@@ -32,8 +32,9 @@ func budgetFor(memoryMB int) int { return (max(memoryMB, MinMemoryMB) - 44) << 2
 type Host struct {
 	// Report, if set, is told of progress, from any goroutine.
 	Report func(Report)
-	// OnMapped, if set, is each budget's hook of that name.
+	// OnMapped and Spare, if set, are those of each task's budget.
 	OnMapped func(bytes int)
+	Spare    *memory.Spare
 	// HDFS, if set, serves the tasks that bring no token.
 	HDFS *hdfs.Client
 
@@ -47,7 +48,7 @@ type Host struct {
 func (h *Host) Run(ctx context.Context, spec *Spec, operator Operator) *Outcome {
 	c := &Context{Context: ctx, Spec: spec, host: h, counters: map[[2]string]*atomic.Int64{}}
 	c.Budget = memory.NewBudget(budgetFor(spec.MemoryMB))
-	c.Budget.OnMapped = h.OnMapped
+	c.Budget.OnMapped, c.Budget.Spare = h.OnMapped, h.Spare
 	if h.fetcher == nil {
 		h.fetcher = shuffle.NewClient()
 	}

@@ -15,7 +15,8 @@ const (
 	inlineKey = 15
 	longKey   = 0xFF << 56
 	// window records wait and are looked up together, so that their cache misses overlap.
-	window = 64
+	window    = 64
+	trialKeys = 1 << 17
 )
 
 var le = binary.LittleEndian
@@ -99,6 +100,8 @@ func (t *Table[V]) Settle() {
 		w := &waiting[i]
 		if t.records++; t.useless {
 			t.pass(t.keyOf(w, t.waitingKeys), w.value)
+		} else if s := &t.slots[hashes[i]&uint64(len(t.slots)-1)]; (s.low^w.low)|(s.high^w.high) == 0 && w.high < longKey {
+			s.value = t.fold(s.value, w.value) // the usual case, without a call
 		} else if s := t.find(w, hashes[i]); s.high != 0 {
 			s.value = t.fold(s.value, w.value)
 		} else {
@@ -135,7 +138,9 @@ func (t *Table[V]) insert(w *slot[V], hash uint64) {
 	if w.high >= longKey {
 		key = keyAt(t.waitingKeys, w.high)
 	}
-	if !t.makeRoom(key) {
+	// A table that has outgrown the caches without a repeat to speak of is not worth filling.
+	hopeless := t.count == trialKeys && 50*t.records < 51*t.count
+	if hopeless || !t.makeRoom(key) {
 		few := 4*t.records < 5*t.count
 		t.empty()
 		if t.pass(t.keyOf(w, t.waitingKeys), w.value); few {

@@ -23,6 +23,8 @@ type Budget struct {
 	Reclaim func()
 	// OnMapped, if set, learns how many bytes are outside the Go heap whenever that changes.
 	OnMapped func(bytes int)
+	// Spare, if set, is where Recycle leaves a slab and AllocDirty looks for one.
+	Spare *Spare
 
 	limit        int
 	mu           sync.Mutex
@@ -94,12 +96,19 @@ func (b *Budget) Alloc(n int) ([]byte, error) {
 // Free gives back what Alloc returned. A nil slab is ignored.
 func (b *Budget) Free(slab []byte) {
 	if len(slab) >= smallSlab {
-		if err := platform.UnmapSlab(slab); err != nil {
-			panic(fmt.Sprintf("memory: freeing what was not allocated: %v", err))
-		}
+		unmap(slab)
 		b.addMapped(-len(slab))
 	}
 	b.Release(len(slab))
+}
+
+func unmap(slab []byte) {
+	if slab == nil {
+		return
+	}
+	if err := platform.UnmapSlab(slab); err != nil {
+		panic(fmt.Sprintf("memory: freeing what was not allocated: %v", err))
+	}
 }
 
 func (b *Budget) addMapped(n int) {

@@ -22,12 +22,32 @@ const (
 type radix struct {
 	records []byte
 	counts  [1 << maxDigitBits]uint32
+	touched byte
 }
 
 func (r *radix) key(e entry) []byte {
 	record := r.records[e.offset:]
 	key, value, _ := bounds(record)
 	return record[key:value]
+}
+
+// touchAhead is called before each of a list of records is read. The records lie scattered, so
+// now and then it loads the next few. Those loads do not depend on each other, and their cache
+// misses overlap as they would with a prefetch instruction.
+func (r *radix) touchAhead(entries []entry, i int) {
+	if i%ahead == 0 {
+		r.touch(entries[i:])
+	}
+}
+
+const ahead = 32
+
+func (r *radix) touch(entries []entry) {
+	var touched byte
+	for _, e := range entries[:min(ahead, len(entries))] {
+		touched += r.records[e.offset] + r.records[min(int(e.offset)+64, len(r.records)-1)]
+	}
+	r.touched = touched
 }
 
 // sort orders entries whose keys agree on depth bytes and whose prefixes start there.
@@ -99,13 +119,15 @@ func (r *radix) distribute(entries, spare []entry) (shift int) {
 // returns that depth. So a long common prefix, or many copies of a key, cost one more pass.
 func (r *radix) reload(entries []entry, depth int) int {
 	shared := r.key(entries[0])[depth:]
-	for _, e := range entries[1:] {
+	for i, e := range entries[1:] {
+		r.touchAhead(entries[1:], i)
 		if shared = shared[:commonLength(shared, r.key(e)[depth:])]; len(shared) == 0 {
 			break
 		}
 	}
 	depth += len(shared)
 	for i, e := range entries {
+		r.touchAhead(entries, i)
 		entries[i].prefix = prefixOf(r.key(e)[depth:])
 	}
 	return depth

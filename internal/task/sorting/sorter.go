@@ -37,13 +37,12 @@ type Sorter struct {
 	out     *shuffle.Writer
 	// Records grow from the front of the slab and entries from its back. The gap between is
 	// always as large as the entries, and sorting uses it.
-	slab    []byte
-	slots   []entry
-	used    int
-	count   int
-	radix   radix
-	batch   []byte
-	touched byte
+	slab  []byte
+	slots []entry
+	used  int
+	count int
+	radix radix
+	batch []byte
 }
 
 // NewSorter returns a Sorter that writes to out. It must be closed.
@@ -83,14 +82,14 @@ func (s *Sorter) makeRoom() error {
 		s.options.Buffer -= firstBuffer // both are held for a moment
 		size = firstBuffer
 	}
-	slab, err := s.options.Budget.Alloc(size)
+	slab, err := s.options.Budget.AllocDirty(size)
 	if err != nil {
 		return err
 	}
 	slots := memory.View[entry](slab)
 	copy(slab, s.slab[:s.used])
 	copy(slots[len(slots)-s.count:], s.slots[len(s.slots)-s.count:])
-	s.options.Budget.Free(s.slab)
+	s.options.Budget.Recycle(s.slab)
 	s.slab, s.slots = slab, slots
 	return nil
 }
@@ -177,18 +176,9 @@ func (s *Sorter) combineRun(partition int, run []entry) error {
 
 // gather appends the first records of run to batch, until it is full, and returns the rest.
 func (s *Sorter) gather(batch []byte, run []entry) ([]byte, []entry) {
-	const ahead = 32
 	records := s.radix.records
 	for i, e := range run {
-		if i%ahead == 0 {
-			// The records lie scattered. These loads do not depend on each other, so their
-			// cache misses overlap, as they would with a prefetch instruction.
-			var touched byte
-			for _, next := range run[i:min(i+ahead, len(run))] {
-				touched += records[next.offset] + records[min(int(next.offset)+64, len(records)-1)]
-			}
-			s.touched = touched
-		}
+		s.radix.touchAhead(run, i)
 		record := records[e.offset:]
 		_, _, end := bounds(record)
 		if batch = append(batch, record[:end]...); len(batch) >= batchSize-batchSlack {
@@ -200,7 +190,7 @@ func (s *Sorter) gather(batch []byte, run []entry) ([]byte, []entry) {
 
 // Close frees the buffer. It does not flush.
 func (s *Sorter) Close() {
-	s.options.Budget.Free(s.slab)
+	s.options.Budget.Recycle(s.slab)
 	s.slab, s.slots, s.radix.records, s.used, s.count = nil, nil, nil, 0, 0
 }
 
