@@ -1,14 +1,17 @@
 package mapreduce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
@@ -85,10 +88,12 @@ func (p *planner) run(program Program, config Config, cluster *locate.Cluster, s
 	case localDir != nil:
 		defer localDir.Abort()
 		submission.Result = localDir.Result
-	case config.Stdout != nil:
-		submission.Result = jobclient.Print(display.Beside(config.Stdout))
-	default:
-		submission.Result = jobclient.Print(display.Beside(os.Stdout))
+	case config.Output == "":
+		// A closed pipe must be an error and not the end of the process, or the job would run on.
+		brokenPipe := make(chan os.Signal, 1)
+		signal.Notify(brokenPipe, syscall.SIGPIPE)
+		defer signal.Stop(brokenPipe)
+		submission.Result = jobclient.Print(display.Beside(cmp.Or[io.Writer](config.Stdout, os.Stdout)))
 	}
 	if err := p.prepare(program, config.Files); err != nil {
 		return nil, err

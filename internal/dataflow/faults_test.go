@@ -84,6 +84,14 @@ func TestFaultsOnOneNode(t *testing.T) {
 			f.expectDir(out, want)
 		})
 	}
+	run("umask", func(f *fixture, out string) {
+		f.must((<-f.submit(f.Context(), "/in", out, mr.Settings{"fs.permissions.umask-mode": "027"})).err)
+		for path, want := range map[string]os.FileMode{out: 0o750, out + "/part-r-00000": 0o640} {
+			if info, err := f.files.Stat(path); err != nil || info.Mode().Perm() != want {
+				f.Errorf("%s is %v, %v; want the mode %v", path, info, err, want)
+			}
+		}
+	})
 	run("cannot run", func(f *fixture, out string) {
 		f.expectError((<-f.submit(f.Context(), "/in", out, mr.Settings{"mapreduce.reduce.memory.mb": "513"})).err, "reduce task needs 513 MB", "offers 512 MB")
 		f.expectError((<-f.submit(f.Context(), "/missing", out, nil)).err, "/missing does not exist")

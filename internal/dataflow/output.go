@@ -14,6 +14,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
@@ -39,20 +40,33 @@ type outputFile struct {
 	name    string
 }
 
-// claim makes the output directory, as the submitter. It fails if the directory exists.
+// claim makes the output directory, as the submitter. It fails if the directory exists. An output
+// that it returns must be committed or aborted, even beside an error.
 func (s *Service) claim(ctx context.Context, p *plan.Job, submitter auth.Principal) (*output, error) {
+	const umaskKey = "fs.permissions.umask-mode"
+	umask, err := strconv.ParseUint(p.Settings.String(umaskKey, "022"), 8, 9)
+	if err != nil {
+		return nil, fmt.Errorf("the setting %s is %q: give an octal mode such as 022", umaskKey, p.Settings[umaskKey])
+	}
 	o := &output{dir: p.OutputDir, markSuccess: p.MarkSuccess, service: s, submitter: submitter}
 	o.connect()
 	defer o.client.Close()
-	var err error
 	o.writer, err = commit.Begin(ctx, o, commit.BeginRequest{Dir: o.dir, MustBeNew: true})
 	if err == nil {
-		return o, nil
+		return o, o.setMode(ctx, 0o777&^uint32(umask))
 	}
 	if strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException") {
 		return nil, jobclient.OutputExists(o.dir)
 	}
 	return nil, err
+}
+
+func (o *output) setMode(ctx context.Context, mode uint32) (err error) {
+	if mode != 0o755 { // which it has already
+		request := &hdfspb.SetPermissionRequestProto{Src: &o.dir, Permission: &hdfspb.FsPermissionProto{Perm: &mode}}
+		_, err = hdfspb.SetPermission.Call(ctx, o.client, request)
+	}
+	return err
 }
 
 // connect takes a new token, since a job may outlast one.

@@ -3,6 +3,7 @@ package java
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -167,7 +168,7 @@ func (t *translator) escape() error {
 		for _, c := range quoted {
 			t.literal(c)
 		}
-	case t.rest != "" && strings.Contains("AbBz", t.rest[:1]):
+	case t.rest != "" && strings.ContainsAny(t.rest[:1], "AbBz"):
 		t.looksBack = true
 		t.out.WriteString(`\` + string(t.take()))
 	default:
@@ -273,7 +274,7 @@ func (t *translator) codePoint(kind rune) (rune, error) {
 	return rune(c), nil
 }
 
-const posixClasses = " Lower Upper ASCII Alpha Digit Alnum Punct Graph Print Blank Cntrl XDigit Space "
+const posixClasses = "Lower Upper ASCII Alpha Digit Alnum Punct Graph Print Blank Cntrl XDigit Space"
 
 func (t *translator) property(negated bool) (string, error) {
 	var name string
@@ -288,9 +289,9 @@ func (t *translator) property(negated bool) (string, error) {
 	}
 	bare, hasIs := strings.CutPrefix(name, "Is")
 	switch {
-	case t.flags.foldCase && strings.Contains(" Lower Upper Ll Lu Lt ", " "+bare+" "):
+	case t.flags.foldCase && slices.Contains(strings.Fields("Lower Upper Ll Lu Lt"), bare):
 		return "", unsupported(`\p{` + name + `} under (?i)`)
-	case !strings.Contains(name, " ") && strings.Contains(posixClasses, " "+name+" "):
+	case slices.Contains(strings.Fields(posixClasses), name):
 		return "[:" + not + strings.ToLower(name) + ":]", nil
 	case unicode.Categories[bare] != nil, hasIs && unicode.Scripts[bare] != nil:
 		return `\p{` + not + bare + `}`, nil

@@ -97,8 +97,9 @@ func (e *executor) run(spec *Spec) *Outcome {
 
 func (e *executor) report(report Report) {
 	e.sending.Lock()
-	defer e.sending.Unlock()
-	if err := wire.Write(e.reports, report); err != nil {
+	err := wire.Write(e.reports, report)
+	e.sending.Unlock()
+	if err != nil {
 		os.Exit(1) // the node is gone, and nobody wants the task any more
 	}
 }

@@ -17,7 +17,7 @@ import (
 // Version is that of the protocol and of the shuffle files. Users' programs carry their own.
 const Version = 1
 
-// ModeVariable, in the environment, makes a process an executor.
+// ModeVariable is the environment variable that makes a process an executor.
 const ModeVariable = "HYRAX_EXECUTOR"
 
 // The values of ModeVariable.

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/conf"
@@ -106,8 +109,16 @@ func report(env tool.Env, name string, err error) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(env.Stderr, "hyrax job %s: %v\n", name, err)
+	if !closedStdout(err) {
+		fmt.Fprintf(env.Stderr, "hyrax job %s: %v\n", name, err)
+	}
 	return exitFailed
+}
+
+// closedStdout reports whether the reader of the output has had enough, as head does.
+func closedStdout(err error) bool {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	return ok && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
 }
 
 func isHelp(arg string) bool { return arg == "-help" || arg == "--help" || arg == "-h" }

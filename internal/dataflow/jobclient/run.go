@@ -56,7 +56,7 @@ func Run(ctx context.Context, caller rpc.Caller, s Submission) (*Status, error) 
 	case closeErr != nil:
 		return nil, fmt.Errorf("%s was not killed: %w", job.Job, closeErr)
 	}
-	return nil, fmt.Errorf("%s was killed: %w", job.Job, ctx.Err())
+	return nil, fmt.Errorf("%s was killed: %w", job.Job, context.Cause(ctx))
 }
 
 func (j *Job) wait(ctx context.Context, progress func(*Status)) (*Status, error) {

@@ -72,7 +72,8 @@ func (w *Writer[K, V]) Write(key K, value V) error {
 	} else if w.appendKey == nil {
 		return nil
 	}
-	if w.lines = append(lines, '\n'); len(w.lines) < 16<<10 {
+	lines = append(lines, '\n')
+	if w.lines = lines; len(lines) < 16<<10 {
 		return nil
 	}
 	return w.Flush()
