@@ -78,7 +78,7 @@ func (r *Reader) Next() (offset int64, line []byte, ok bool) {
 	}
 	for !r.done {
 		offset = r.Offset()
-		line, size := r.scan(false)
+		line, size := r.scan()
 		if size == 0 {
 			break
 		}
@@ -97,14 +97,20 @@ func (r *Reader) Next() (offset int64, line []byte, ok bool) {
 // skipPartialLine moves to the first line of the split.
 func (r *Reader) skipPartialLine() {
 	if len(r.Delimiter) == 0 {
-		r.scan(true)
+		// Looking no further than the split keeps a file with one endless line from being read by every task.
+		for r.in.Need(1) && r.Offset() < r.end && !bytes.ContainsAny(r.in.Data, "\r\n") {
+			r.take(len(r.in.Data))
+		}
+		if r.done = r.Offset() >= r.end; !r.done {
+			r.scan()
+		}
 		return
 	}
 	// A delimiter that can overlap itself, such as "\n\n", may be matched out of step by a
 	// reader that starts in a run of them. Splits meet only at one that none overlaps from the left.
 	size := int64(len(r.Delimiter))
 	last := -size
-	for r.in.Need(len(r.Delimiter)) {
+	for r.Offset() < r.end && r.in.Need(len(r.Delimiter)) {
 		i := bytes.Index(r.in.Data, r.Delimiter)
 		if i < 0 {
 			r.in.Take(len(r.in.Data) - len(r.Delimiter) + 1)
@@ -124,8 +130,8 @@ func (r *Reader) skipPartialLine() {
 
 // scan consumes one line and returns it with the number of bytes that it took in the file.
 // A line that is to be dropped is not held in memory, and only its size is meaningful.
-func (r *Reader) scan(drop bool) (line []byte, size int64) {
-	for from := 0; ; {
+func (r *Reader) scan() (line []byte, size int64) {
+	for from, drop := 0, false; ; {
 		at, width := r.find(from)
 		if at < 0 {
 			from = max(0, len(r.in.Data)-max(1, len(r.Delimiter)))
