@@ -1,3 +1,5 @@
+//go:build unix
+
 package dataflow_test
 
 import (
@@ -84,6 +86,11 @@ func TestFaultsOnOneNode(t *testing.T) {
 			f.expectDir(out, want)
 		})
 	}
+	run("address space is not memory", func(f *fixture, out string) {
+		f.put("/greedy", "reserve\n")
+		f.must((<-f.submit(f.Context(), "/greedy", out, nil)).err)
+		f.expectDir(out, "_SUCCESS= part-r-00000=reserve\t1\n")
+	})
 	run("umask", func(f *fixture, out string) {
 		f.must((<-f.submit(f.Context(), "/in", out, mr.Settings{"fs.permissions.umask-mode": "027"})).err)
 		for path, want := range map[string]os.FileMode{out: 0o750, out + "/part-r-00000": 0o640} {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package dataflow_test
 
 import (
@@ -10,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -36,6 +39,11 @@ var gatedCount = &mr.Job[string, int]{
 			if emit(word, 1); word == "poison" {
 				fmt.Println("about to fail")
 				panic("poisoned")
+			}
+			if word == "reserve" {
+				if _, err := syscall.Mmap(-1, 0, 6<<30, syscall.PROT_NONE, syscall.MAP_PRIVATE|syscall.MAP_ANON); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
