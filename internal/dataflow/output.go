@@ -26,7 +26,7 @@ const successName = "_SUCCESS"
 // An output is a job's hold on its output directory. Attempts write under _temporary, and one
 // step replaces the whole directory with the files of those that counted. A nil output does nothing.
 type output struct {
-	dir         string
+	dir, job    string
 	markSuccess bool
 	service     *Service
 	submitter   auth.Principal
@@ -42,13 +42,13 @@ type outputFile struct {
 
 // claim makes the output directory, as the submitter. It fails if the directory exists. An output
 // that it returns must be committed or aborted, even beside an error.
-func (s *Service) claim(ctx context.Context, p *plan.Job, submitter auth.Principal) (*output, error) {
+func (s *Service) claim(ctx context.Context, id string, p *plan.Job, submitter auth.Principal) (*output, error) {
 	const umaskKey = "fs.permissions.umask-mode"
 	umask, err := strconv.ParseUint(p.Settings.String(umaskKey, "022"), 8, 9)
 	if err != nil {
 		return nil, fmt.Errorf("the setting %s is %q: give an octal mode such as 022", umaskKey, p.Settings[umaskKey])
 	}
-	o := &output{dir: p.OutputDir, markSuccess: p.MarkSuccess, service: s, submitter: submitter}
+	o := &output{dir: p.OutputDir, job: id, markSuccess: p.MarkSuccess, service: s, submitter: submitter}
 	o.connect()
 	defer o.client.Close()
 	o.writer, err = commit.Begin(ctx, o, commit.BeginRequest{Dir: o.dir, MustBeNew: true})
@@ -84,12 +84,13 @@ func (o *output) Invoke(ctx context.Context, protocol, method string, request []
 
 func (o *output) temporary(name string) string { return path.Join(o.dir, "_temporary", name) }
 
-// prefix returns what starts the path of each of an attempt's files.
+// prefix returns what starts the path of each of an attempt's files. It names the job, since
+// a task on a node that was cut off may still write after a later job has taken the directory.
 func (o *output) prefix(attempt uint64) string {
 	if o == nil {
 		return ""
 	}
-	return o.temporary(strconv.FormatUint(attempt, 10) + "-")
+	return o.temporary(fmt.Sprintf("%s-%d-", o.job, attempt))
 }
 
 func (o *output) commit(ctx context.Context, files []outputFile) error {

@@ -83,7 +83,7 @@ func (j *job) open(ctx context.Context) (missing []int, err error) {
 		}
 	}
 	if j.plan.OutputDir != "" {
-		j.output, err = j.service.claim(ctx, j.plan, j.begin.Submitter)
+		j.output, err = j.service.claim(ctx, j.begin.Job, j.plan, j.begin.Submitter)
 	}
 	return missing, err
 }

@@ -8,7 +8,6 @@ import (
 	fmt "fmt"
 	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
-	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	io "io"
 )
@@ -276,24 +275,12 @@ func (m *LocatedBlockProto) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.BlockToken == nil {
 		return 0, fmt.Errorf("proto: required field blockToken not set")
 	} else {
-		if vtmsg, ok := interface{}(m.BlockToken).(interface {
-			MarshalToSizedBufferVT([]byte) (int, error)
-		}); ok {
-			size, err := vtmsg.MarshalToSizedBufferVT(dAtA[:i])
-			if err != nil {
-				return 0, err
-			}
-			i -= size
-			i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
-		} else {
-			encoded, err := proto.Marshal(m.BlockToken)
-			if err != nil {
-				return 0, err
-			}
-			i -= len(encoded)
-			copy(dAtA[i:], encoded)
-			i = protohelpers.EncodeVarint(dAtA, i, uint64(len(encoded)))
+		size, err := m.BlockToken.MarshalToSizedBufferVT(dAtA[:i])
+		if err != nil {
+			return 0, err
 		}
+		i -= size
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(size))
 		i--
 		dAtA[i] = 0x2a
 	}
@@ -1061,13 +1048,7 @@ func (m *LocatedBlockProto) SizeVT() (n int) {
 		n += 2
 	}
 	if m.BlockToken != nil {
-		if size, ok := interface{}(m.BlockToken).(interface {
-			SizeVT() int
-		}); ok {
-			l = size.SizeVT()
-		} else {
-			l = proto.Size(m.BlockToken)
-		}
+		l = m.BlockToken.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if len(m.IsCached) > 0 {
@@ -2015,16 +1996,8 @@ func (m *LocatedBlockProto) UnmarshalVT(dAtA []byte) error {
 			if m.BlockToken == nil {
 				m.BlockToken = &rpcpb.TokenProto{}
 			}
-			if unmarshal, ok := interface{}(m.BlockToken).(interface {
-				UnmarshalVT([]byte) error
-			}); ok {
-				if err := unmarshal.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
-					return err
-				}
-			} else {
-				if err := proto.Unmarshal(dAtA[iNdEx:postIndex], m.BlockToken); err != nil {
-					return err
-				}
+			if err := m.BlockToken.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+				return err
 			}
 			iNdEx = postIndex
 			hasFields[0] |= uint64(0x00000008)
