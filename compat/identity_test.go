@@ -95,6 +95,25 @@ func TestStockClientWithTokens(t *testing.T) {
 	refusedWith(t, client(token.Kind, issue([]byte("another cluster")), "/tmp/never"), "not issued by this cluster")
 }
 
+func TestStockClientInATaskIsTheSubmitter(t *testing.T) {
+	server := startHyrax(t)
+	asAlice := func(cmd *exec.Cmd) *exec.Cmd {
+		cmd.Env = append(cmd.Env, "HADOOP_USER_NAME=alice")
+		return cmd
+	}
+	jars, err := harness.Jars("hadoop")
+	if err != nil {
+		t.Fatal(err)
+	}
+	run(t, withInput(asAlice(server.Hyrax("fs", "-put", "-", "in")), "line\n"))
+	// With no name to claim, only the token can make the client alice.
+	mapper := `sh -c 'unset HADOOP_USER_NAME; java -cp "$HADOOP_CONF_DIR:$JARS" org.apache.hadoop.fs.FsShell -cp $mapreduce_map_input_file /tmp/copy'`
+	run(t, asAlice(server.Hyrax("job", "streaming", "-D", "mapreduce.job.maps=1", "-input", "in", "-mapper", mapper, "-cmdenv", "JARS="+jars)))
+	if listing := run(t, server.Hyrax("fs", "-ls", "/tmp/copy")); !strings.Contains(listing, " alice ") {
+		t.Errorf("the copy is not alice's: %s", listing)
+	}
+}
+
 // forward relays a port, and counts its connections.
 func forward(t *testing.T, from, to string) *atomic.Int32 {
 	listener, err := net.Listen("tcp", from)

@@ -103,6 +103,8 @@ func (c *Client) split(name string) (string, error) {
 	rest, isURI := strings.CutPrefix(name, "hdfs:/")
 	if name == "" { // which must never come to mean the home directory by accident
 		return "", fs.ErrInvalid
+	} else if scheme, _, other := strings.Cut(name, "://"); other && !isURI && !strings.Contains(scheme, "/") {
+		return "", fmt.Errorf("the scheme %s: is not HDFS's: %w", scheme, errors.ErrUnsupported)
 	} else if !isURI {
 		return name, nil
 	}

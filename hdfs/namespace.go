@@ -12,6 +12,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/glob"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 )
 
 // Stat describes a file or a directory.
@@ -97,7 +98,7 @@ func (c *Client) Mkdir(name string, perm fs.FileMode) error { return c.mkdirs(na
 func (c *Client) MkdirAll(name string, perm fs.FileMode) error { return c.mkdirs(name, perm, true) }
 
 func (c *Client) mkdirs(name string, perm fs.FileMode, parents bool) error {
-	masked, err := c.mask(perm)
+	masked, err := layout.Mask(perm, c.cluster.Settings)
 	if err != nil {
 		return pathError("mkdir", name, err)
 	}

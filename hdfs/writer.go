@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 )
 
@@ -26,7 +27,7 @@ type Writer struct {
 	name   string
 	path   string
 	fileID uint64
-	layout layout
+	layout layout.Layout
 
 	buffer []byte // the bytes that are not yet sent, from a chunk boundary
 	offset int64  // of the buffer, in the current block
@@ -45,7 +46,7 @@ func (c *Client) Create(name string) (*Writer, error) { return c.CreateWith(name
 // CreateWith is Create with options.
 func (c *Client) CreateWith(name string, options CreateOptions) (*Writer, error) {
 	perm := cmp.Or(options.Perm, 0o666)
-	masked, maskErr := c.mask(perm)
+	masked, maskErr := layout.Mask(perm, c.cluster.Settings)
 	l, err := c.layout(options)
 	if err = cmp.Or(maskErr, err); err != nil {
 		return nil, pathError("create", name, err)
@@ -60,7 +61,7 @@ func (c *Client) CreateWith(name string, options CreateOptions) (*Writer, error)
 		return &hdfspb.CreateRequestProto{
 			Src: abs, Masked: permissionProto(masked), Unmasked: permissionProto(perm), ClientName: &c.name,
 			CreateFlag: new(uint32(flags)), CreateParent: new(true),
-			Replication: new(uint32(l.replication)), BlockSize: new(uint64(l.blockSize)),
+			Replication: new(uint32(l.Replication)), BlockSize: new(uint64(l.BlockSize)),
 		}
 	})
 	if err != nil {
@@ -86,7 +87,7 @@ func (c *Client) WriteFile(name string, data []byte) error {
 
 // packetSize returns how much the next packet may hold.
 func (w *Writer) packetSize() int {
-	return int(min(w.layout.scheme.Floor(transfer.BufferSize), w.layout.blockSize-w.offset))
+	return int(min(w.layout.Scheme.Floor(transfer.BufferSize), w.layout.BlockSize-w.offset))
 }
 
 // Write implements [io.Writer]. It buffers, and sends large writes without copying them.
@@ -131,7 +132,7 @@ func (w *Writer) filled(n int) {
 
 func (w *Writer) sendFull(data []byte) {
 	end := w.offset + int64(len(data))
-	if end == w.layout.blockSize {
+	if end == w.layout.BlockSize {
 		w.fail("write", w.send(data, endBlock))
 		end = 0
 	} else {
@@ -153,7 +154,7 @@ func (w *Writer) Sync() error {
 		}
 		// A partial chunk is sent again with what follows it, under one checksum.
 		length = w.offset + int64(len(w.buffer))
-		whole := w.layout.scheme.Floor(int64(len(w.buffer)))
+		whole := w.layout.Scheme.Floor(int64(len(w.buffer)))
 		w.offset, w.buffer = w.offset+whole, append(w.buffer[:0], w.buffer[whole:]...)
 	} else if w.previous != nil {
 		length = int64(w.previous.GetNumBytes())

@@ -55,7 +55,12 @@ func (j *Job[K, V]) order() sorting.Compare {
 		return nil
 	}
 	keys, held := mustCodecs[K, V]().keys, new(copies)
-	return func(a, b []byte) int { return j.Compare(keys.Decode(held.of(a)), keys.Decode(held.of(b))) }
+	return func(a, b []byte) int {
+		if order := j.Compare(keys.Decode(held.of(a)), keys.Decode(held.of(b))); order != 0 {
+			return order
+		}
+		return bytes.Compare(a, b) // keys that differ may hash apart, so they must never count as one
+	}
 }
 
 func (j *Job[K, V]) totalOrder() sorting.Compare {
@@ -187,9 +192,9 @@ func (j *Job[K, V]) combiner(t *Task) func(*sorting.Merger, func(key, value []by
 	if combineAll == nil {
 		return nil
 	}
-	in, out, order := mustCodecs[K, V](), mustCodecs[K, V](), j.order()
+	in, out := mustCodecs[K, V](), mustCodecs[K, V]()
 	return func(run *sorting.Merger, write func(key, value []byte) error) error {
-		g := newGroups(t, run, in, order, nil)
+		g := newGroups(t, run, in, nil)
 		return g.feed(func(groups iter.Seq2[K, Values[V]]) error {
 			return combineAll(t, groups, func(key K, value V) { t.fail(write(out.keys.Encode(key), out.values.Encode(value))) })
 		})

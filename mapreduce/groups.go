@@ -80,13 +80,11 @@ type groups[K, V any] struct {
 	keys *ordered.Codec[K]
 }
 
-func newGroups[K, V any](t *Task, in *sorting.Merger, c codecs[K, V], order sorting.Compare, sameGroup func(a, b K) bool) *groups[K, V] {
+func newGroups[K, V any](t *Task, in *sorting.Merger, c codecs[K, V], sameGroup func(a, b K) bool) *groups[K, V] {
 	g := &groups[K, V]{cursor: cursor[V]{task: t, in: in, values: c.values}, keys: c.keys}
 	if sameGroup != nil {
 		held := new(copies)
 		g.same = func(a, b []byte) bool { return sameGroup(c.keys.Decode(held.of(a)), c.keys.Decode(held.of(b))) }
-	} else if order != nil {
-		g.same = func(a, b []byte) bool { return order(a, b) == 0 }
 	}
 	return g
 }

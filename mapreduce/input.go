@@ -83,16 +83,27 @@ func streamInput[K, V any](read func(t *Task, file io.ReadSeeker, start, length 
 			return fmt.Errorf("it is not in the %s format: %w", c.Name, err)
 		}
 		defer plain.Close()
-		return read(t, atStart{plain}, 0, math.MaxInt64/2, yield)
+		return read(t, decompressed{plain, c}, 0, math.MaxInt64/2, yield)
 	})
 	format.decompresses = true
 	return format
 }
 
-// atStart is a stream that is only ever asked to seek to where it begins.
-type atStart struct{ io.Reader }
+// decompressed is a stream that is only ever asked to seek to where it begins.
+type decompressed struct {
+	plain io.Reader
+	codec *codec.Codec
+}
 
-func (atStart) Seek(int64, int) (int64, error) { return 0, nil }
+func (d decompressed) Read(p []byte) (int, error) {
+	n, err := d.plain.Read(p)
+	if err != nil && err != io.EOF {
+		err = fmt.Errorf("decompressing it: %w. If the %s file is cut short, damaged or padded, make it again", err, d.codec.Name)
+	}
+	return n, err
+}
+
+func (decompressed) Seek(int64, int) (int64, error) { return 0, nil }
 
 // recordLimit is the largest record that a task reads: growing to it takes twice as much.
 func (t *Task) recordLimit() int { return max(t.engine.Spec.MemoryMB<<20/8, 8<<20) }

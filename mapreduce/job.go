@@ -49,7 +49,7 @@ type Job[K, V any] struct {
 	Reduce Reducer[K, V]
 
 	// Reducers is the number of reduce tasks and of output files. If it is 0, the setting
-	// mapreduce.job.reduces gives it, and its default is 1.
+	// mapreduce.job.reduces gives it, and its default is 1. Otherwise a run that asks for another number is refused.
 	Reducers int
 	// MapOnly writes each map task's output as it is, as does mapreduce.job.reduces=0.
 	MapOnly bool
@@ -59,10 +59,11 @@ type Job[K, V any] struct {
 	// TotalOrder, in place of Partition, makes each output file's keys precede the next one's.
 	TotalOrder *Sampling
 
-	// Compare replaces the order of keys. It is several times slower than their own.
+	// Compare replaces the order of keys. It is several times slower than their own. It only orders:
+	// keys that it calls equal stay different keys, unless SameGroup joins them.
 	Compare func(a, b K) int
-	// SameGroup lets one call of Reduce take neighbouring keys, for a secondary sort. Partition
-	// must then send them to the same task.
+	// SameGroup lets one call of Reduce take neighbouring keys, for a secondary sort. It needs a
+	// Partition that sends them to the same task, or else Reducers of 1.
 	SameGroup func(a, b K) bool
 
 	// Output is the format of the output files. The default is text.
@@ -91,6 +92,7 @@ type Program interface {
 // A step is a Job with its types hidden.
 type step interface {
 	input() input
+	reducers(Settings) (int, error)
 	plan(p *planner, config stageConfig, next *OutputFormat) error
 	run(t *Task, next *OutputFormat) error
 }
@@ -105,6 +107,8 @@ func (j *Job[K, V]) steps(Settings) ([]step, error) {
 		return nil, fmt.Errorf("the job %q has both Combine and CombineAll: keep one", j.Name)
 	case j.Partition != nil && j.TotalOrder != nil:
 		return nil, fmt.Errorf("the job %q has both Partition and TotalOrder: keep one", j.Name)
+	case j.SameGroup != nil && j.Partition == nil && j.Reducers != 1:
+		return nil, fmt.Errorf("the job %q has SameGroup, so its groups could be split between reducers: add a Partition, or set Reducers to 1", j.Name)
 	}
 	return []step{j}, nil
 }

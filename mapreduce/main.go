@@ -1,16 +1,19 @@
 package mapreduce
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/task"
 )
 
@@ -49,7 +52,7 @@ func catalogOf(programs ...Program) task.Catalog {
 // Main is all that a program with one job needs in its main function. It calls Init, runs the
 // job with these arguments, shows its progress, and exits:
 //
-//	[-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... OUTPUT
+//	[--cluster HOST] [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... OUTPUT
 //
 // With a single path, the output is printed. Ctrl-C kills the job.
 func Main(program Program) {
@@ -58,15 +61,19 @@ func Main(program Program) {
 }
 
 func runMain(program Program, command string, args []string) int {
+	cluster, args, clusterErr := locate.TakeFlag(args)
 	generic, paths, err := conf.ParseGeneric(args)
-	if err != nil || len(paths) == 0 || strings.HasPrefix(paths[0], "-") {
+	if i := slices.IndexFunc(paths, func(path string) bool { return strings.HasPrefix(path, "-") }); i >= 0 {
+		err = fmt.Errorf("%s is no option, or one that must come before the paths", paths[i])
+	}
+	if err = cmp.Or(clusterErr, err); err != nil || len(paths) == 0 {
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "%s: %v\n", command, err)
 		}
-		fmt.Fprintf(os.Stderr, "Usage: %s [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... [OUTPUT]\n", command)
+		fmt.Fprintf(os.Stderr, "Usage: %s [--cluster HOST] [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... [OUTPUT]\n", command)
 		return 2
 	}
-	config := Config{Inputs: paths, Files: generic.Files, Settings: generic.Settings, Log: os.Stderr}
+	config := Config{Inputs: paths, Files: generic.Files, Settings: generic.Settings, Cluster: cluster, Log: os.Stderr}
 	if last := len(paths) - 1; last > 0 || generatesInput(program, generic.Settings) {
 		config.Inputs, config.Output = paths[:last], paths[last]
 	}

@@ -110,6 +110,30 @@ func manyWords(count, distinct int) string {
 	return text.String()
 }
 
+func TestResultsDoNotDependOnTheNumberOfReducers(t *testing.T) {
+	input := []string{writeFile(t, filepath.Join(t.TempDir(), "in"), "a A b a B A a\n")}
+	caseless := func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }
+	ordered := &mr.Job[string, int]{Map: words(1), Reduce: mr.Reduce(sum), Compare: caseless}
+	for _, reducers := range []string{"1", "3"} {
+		got, _ := run(t, ordered, mr.Config{Inputs: input, Settings: mr.Settings{"mapreduce.job.reduces": reducers}})
+		if lines := slices.Sorted(strings.Lines(got)); !slices.Equal(lines, []string{"A\t2\n", "B\t1\n", "a\t3\n", "b\t1\n"}) {
+			t.Errorf("%s reducers gave %q", reducers, got)
+		}
+	}
+	grouped := &mr.Job[string, int]{Map: words(1), Reduce: mr.Reduce(sum), Compare: caseless, SameGroup: strings.EqualFold}
+	if got, err := mr.Test(grouped, "a A"); err == nil || !strings.Contains(err.Error(), "add a Partition") {
+		t.Errorf("groups that more reducers would split gave %q, %v", got, err)
+	}
+	grouped.Reducers = 1
+	if got, _ := run(t, grouped, mr.Config{Inputs: input}); got != "A\t5\nB\t2\n" {
+		t.Errorf("one reducer gave %q", got)
+	}
+	_, err := mr.Run(t.Context(), grouped, mr.Config{Local: true, Inputs: input, Settings: mr.Settings{"mapred.reduce.tasks": "3"}})
+	if err == nil || !strings.Contains(err.Error(), "fixes another number") {
+		t.Errorf("asking a job of one reducer for three gave %v", err)
+	}
+}
+
 func TestSpillingChangesNothing(t *testing.T) {
 	text := manyWords(90_000, 60_013)
 	inputs, want := []string{writeFile(t, filepath.Join(t.TempDir(), "in"), text)}, countWords(text)

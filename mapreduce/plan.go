@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
@@ -21,6 +22,7 @@ type planner struct {
 	hdfs     *hdfs.Client // nil without a cluster
 	inputs   []string
 	operator string
+	asked    Settings // of this run, without the cluster's defaults
 	job      plan.Job
 	sources  []source // of job.Files
 }
@@ -38,6 +40,9 @@ func (p *planner) compile(program Program) error {
 			return errors.New("every job of a Chain but the first, and no other, must map the input Previous")
 		}
 	}
+	if err := p.checkReducers(steps); err != nil {
+		return err
+	}
 	p.operator = operatorPrefix + program.name()
 	for i, s := range steps {
 		if err := s.plan(p, stageConfig{Step: i}, following(steps, i)); err != nil {
@@ -45,6 +50,19 @@ func (p *planner) compile(program Program) error {
 		}
 	}
 	return nil
+}
+
+// checkReducers refuses a number of reducers that no step will have. Hadoop's examples pass over one, so the built-in jobs do too.
+func (p *planner) checkReducers(steps []step) error {
+	asked, err := p.asked.Int(reducersKey, -1)
+	honours := func(s step) bool {
+		reducers, err := s.reducers(p.job.Settings)
+		return err != nil || int64(reducers) == asked // planning reports the error
+	}
+	if err != nil || asked < 0 || p.job.Runtime == plan.Builtin || slices.ContainsFunc(steps, honours) {
+		return err
+	}
+	return fmt.Errorf("the setting %s is %d, but the job fixes another number with Reducers or MapOnly: leave one of them out", reducersKey, asked)
 }
 
 func (j *Job[K, V]) plan(p *planner, config stageConfig, next *OutputFormat) (err error) {

@@ -61,7 +61,7 @@ func (j *Job[K, V]) reduce(t *Task, output OutputFormat) error {
 		return err
 	}
 	defer in.Close()
-	g := newGroups(t, in, mustCodecs[K, V](), j.order(), j.SameGroup)
+	g := newGroups(t, in, mustCodecs[K, V](), j.SameGroup)
 	err = j.reducer().run(t, g, output, j.fileName(t))
 	t.count("Reduce input groups", g.count)
 	t.count("Reduce input records", g.records)

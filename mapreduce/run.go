@@ -18,6 +18,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/dataflow/split"
 	"github.com/hyrax-data/hyrax/internal/glob"
+	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/locate"
 )
 
@@ -57,7 +58,7 @@ func Run(ctx context.Context, program Program, config Config) (*Result, error) {
 	for key, value := range config.Settings {
 		p.job.Settings.Set(key, value)
 	}
-	if config.Local {
+	if p.asked = p.job.Settings; config.Local {
 		p.job.Runtime = plan.Commands
 		return p.run(program, config, nil, func(s jobclient.Submission) (*jobclient.Status, error) {
 			return jobclient.RunLocal(ctx, catalogOf(program), s)
@@ -135,7 +136,8 @@ func (p *planner) chooseOutput(output string, cluster *locate.Cluster) (*jobclie
 		return nil, err
 	}
 	p.job.OutputDir = p.hdfs.Abs(output)
-	return nil, nil
+	stored, err := layout.Default.With(p.job.Settings) // or else the job would fail only at its end
+	return nil, cmp.Or(err, stored.Check())
 }
 
 func (p *planner) prepare(program Program, sideFiles []string) (err error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/dataflow/split"
 	"github.com/hyrax-data/hyrax/internal/task"
 	"github.com/hyrax-data/hyrax/internal/task/sorting"
 )
@@ -69,7 +70,11 @@ func checkSettings(settings Settings, runtime plan.Runtime) error {
 	_, badBuffer := intSetting(settings, sortBufferKey, 1, 1, 2*sorting.MaxBuffer>>20)
 	_, badFactor := intSetting(settings, mergeFactorKey, 2, 2, 1<<30)
 	_, badLine := intSetting(settings, maxLineKey, 1, 1, 1<<31-1)
-	return errors.Join(badBuffer, badFactor, badLine, task.CheckFileName(settings.String(baseNameKey, "part")))
+	baseName := settings.String(baseNameKey, "part")
+	if split.Hidden(baseName) {
+		return fmt.Errorf("the setting %s is %q, which would hide the output: give a name that begins with neither _ nor a dot", baseNameKey, baseName)
+	}
+	return errors.Join(badBuffer, badFactor, badLine, task.CheckFileName(baseName))
 }
 
 func intSetting(settings Settings, key string, fallback, least, most int) (int, error) {

@@ -13,7 +13,9 @@ import (
 	"github.com/hyrax-data/hyrax/internal/node"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hyrax": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"hyrax": main, "hyrax-executor": main})
+}
 
 // Each script has a default data directory of its own, $WORK/data.
 func TestScripts(t *testing.T) {

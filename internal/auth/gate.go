@@ -67,7 +67,7 @@ func (g *Gate) admit(from origin, name string) (Principal, error) {
 		p.Proof = Local
 	case local:
 		return Principal{}, Denied("the Unix user %s may not act as %.64q: only the node's owner (%s) and root may take another name. "+
-			"Unset HADOOP_USER_NAME", p.Account, name, g.ownerName)
+			"Set HADOOP_USER_NAME=%[1]s", p.Account, name, g.ownerName)
 	case errors.Is(from.lookupErr, platform.ErrNotLocal):
 		return Principal{}, Denied("the client at %s cannot prove who it is. Run it on a node's machine, or restart the node with "+
 			"--trust %s to let that address take any name", from.address, netip.PrefixFrom(from.address, from.address.BitLen()))

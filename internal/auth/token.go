@@ -57,6 +57,9 @@ func sign(key, message []byte) []byte {
 	return mac.Sum(nil)
 }
 
+// TaskKind is the kind of a task token, by which Apache's clients pick it for HDFS.
+const TaskKind = "HDFS_DELEGATION_TOKEN"
+
 const identifierVersion = 1
 
 type taskIdentifier struct {
@@ -68,7 +71,7 @@ type taskIdentifier struct {
 // IssueTask returns a token with which a task acts as p from any machine.
 func (k *Keys) IssueTask(p Principal, expires time.Time) Token {
 	identifier, _ := json.Marshal(taskIdentifier{identifierVersion, p, expires.Unix()}) // plain data always encodes
-	return Token{Identifier: identifier, Password: sign(k.task, identifier), Kind: "HDFS_DELEGATION_TOKEN"}
+	return Token{Identifier: identifier, Password: sign(k.task, identifier), Kind: TaskKind}
 }
 
 // User returns the name in a task token, unchecked, and "" for any other token.

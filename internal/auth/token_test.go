@@ -2,6 +2,7 @@ package auth
 
 import (
 	"bytes"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -59,6 +60,18 @@ func TestBlockToken(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
 		}
 	}
+}
+
+func FuzzTokenFile(f *testing.F) {
+	f.Add(EncodeTokenFile(ours.IssueTask(Principal{User: "alice"}, now)))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		tokens, _ := DecodeTokenFile(file)
+		for _, token := range tokens {
+			if again, err := DecodeTokenFile(EncodeTokenFile(token)); err != nil || !reflect.DeepEqual(again, []Token{token}) {
+				t.Fatalf("%+v came back as %+v, %v", token, again, err)
+			}
+		}
+	})
 }
 
 func FuzzToken(f *testing.F) {

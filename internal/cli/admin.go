@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hyrax-data/hyrax/internal/datadir"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/node"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -18,7 +20,7 @@ type target struct{ data, cluster string }
 
 func (t *target) define(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&t.data, "data", "", "use the node whose data is in `DIR`")
-	cmd.Flags().StringVar(&t.cluster, clusterFlag, "", "use the node at `HOST[:PORT]`")
+	cmd.Flags().StringVar(&t.cluster, locate.Flag, "", "use the node at `HOST[:PORT]`")
 }
 
 func (t *target) find(ctx context.Context) (*locate.Cluster, error) {
@@ -28,6 +30,12 @@ func (t *target) find(ctx context.Context) (*locate.Cluster, error) {
 	if t.data != "" {
 		dir, err := dataDir(t.data)
 		return locate.Running(dir), err
+	}
+	// The node that plain `hyrax up` started comes before HADOOP_CONF_DIR, which may be stale or Apache's.
+	if dir, err := datadir.Default(); err == nil && t.cluster == "" && os.Getenv(locate.ClusterVariable) == "" {
+		if status, err := callNode(ctx, locate.Running(dir), node.StatusMethod, &struct{}{}); err == nil && !status.Embedded {
+			return locate.Running(dir), nil
+		}
 	}
 	found, err := locate.Find(ctx, locate.Options{Cluster: t.cluster})
 	if err == nil && found.Dir != "" {

@@ -7,16 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/jobs"
+	"github.com/hyrax-data/hyrax/internal/locate"
 )
-
-const clusterFlag = "cluster"
 
 // exitCode ends the command with a status, after it has printed its own message.
 type exitCode int
@@ -69,7 +67,7 @@ func newTool(name, short string, main tool.Main) *cobra.Command {
 		Short:              short,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cluster, args, err := takeCluster(args)
+			cluster, args, err := locate.TakeFlag(args)
 			if err != nil {
 				return err
 			}
@@ -81,24 +79,4 @@ func newTool(name, short string, main tool.Main) *cobra.Command {
 		main(context.Background(), tool.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}, []string{"-help"})
 	})
 	return cmd
-}
-
-func takeCluster(args []string) (cluster string, rest []string, err error) {
-	for i := 0; i < len(args); i++ {
-		name, value, joined := strings.Cut(args[i], "=")
-		switch {
-		case args[i] == "--":
-			return cluster, append(rest, args[i:]...), nil
-		case name != "--"+clusterFlag:
-			rest = append(rest, args[i])
-			continue
-		case !joined && i+1 < len(args):
-			i++
-			value = args[i]
-		}
-		if cluster = value; cluster == "" {
-			return "", nil, errors.New("--cluster needs a value, such as --cluster 127.0.0.1")
-		}
-	}
-	return cluster, rest, nil
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -28,16 +27,6 @@ const (
 	probeTimeout = 2 * time.Second
 	// maxNameNodes bounds the addresses that a client tries. Any node answers.
 	maxNameNodes = 5
-
-	// Apache's clients take their logging from the same directory, and without it may mix warnings into a file that they print.
-	logSettingsFile = "log4j.properties"
-	logSettings     = `log4j.rootLogger=WARN,stderr
-log4j.appender.stderr=org.apache.log4j.ConsoleAppender
-log4j.appender.stderr.target=System.err
-log4j.appender.stderr.layout=org.apache.log4j.PatternLayout
-log4j.appender.stderr.layout.ConversionPattern=%d %p %c{2}: %m%n
-log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
-`
 )
 
 func newEnv() *cobra.Command {
@@ -87,15 +76,15 @@ func writeClientSettings(ctx context.Context, from target, dir string) (string, 
 	if err := writeSiteFiles(dir, clientSettings(openTo(ctx, cluster, status.HDFS))); err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(filepath.Join(dir, logSettingsFile)); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(dir, locate.LogSettingsFile)); !errors.Is(err, fs.ErrNotExist) {
 		return dir, err
 	}
-	return dir, os.WriteFile(filepath.Join(dir, logSettingsFile), []byte(logSettings), 0o644)
+	return dir, os.WriteFile(filepath.Join(dir, locate.LogSettingsFile), []byte(locate.LogSettings), 0o644)
 }
 
 // openTo drops the nodes that would turn this client away, since a refusal makes no client try the next.
 // The first has just answered. A node that is down is kept unless another refused.
-func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint) []mesh.Endpoint {
+func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint) []string {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	nodes = nodes[:min(len(nodes), maxNameNodes)]
@@ -106,32 +95,20 @@ func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint)
 	}
 	probes.Wait()
 	refused := rpc.ClassOf(errors.Join(outcomes...)) != ""
-	var open []mesh.Endpoint
+	var open []string
 	for i, err := range outcomes {
 		if err == nil || !refused {
-			open = append(open, nodes[i])
+			open = append(open, nodes[i].String())
 		}
 	}
 	return open
 }
 
-func clientSettings(nodes []mesh.Endpoint) map[string]conf.Settings {
-	const service = locate.Nameservice
-	hdfs := conf.Settings{
-		"dfs.nameservices": service,
-		"dfs.client.failover.proxy.provider." + service: "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider",
-	}
-	var names []string
-	for i, address := range nodes {
-		names = append(names, "node"+strconv.Itoa(i+1))
-		hdfs["dfs.namenode.rpc-address."+service+"."+names[i]] = address.String()
-	}
-	hdfs["dfs.ha.namenodes."+service] = strings.Join(names, ",")
-	authority := service
+func clientSettings(nodes []string) map[string]conf.Settings {
 	if len(nodes) == 1 {
-		authority = nodes[0].String() // a node that is down is then an error in seconds, not minutes
+		return locate.SiteFiles(nodes[0], nodes) // a node that is down is then an error in seconds, not minutes
 	}
-	return map[string]conf.Settings{"core-site.xml": {"fs.defaultFS": "hdfs://" + authority}, "hdfs-site.xml": hdfs}
+	return locate.SiteFiles(locate.Nameservice, nodes)
 }
 
 func writeSiteFiles(dir string, files map[string]conf.Settings) error {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/datadir"
+	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/node"
 )
@@ -81,9 +82,9 @@ func dataDir(flag string) (string, error) {
 	return filepath.Abs(flag)
 }
 
-// dataOption returns the option that names dir, or "" for the default directory.
+// dataOption returns the option that names dir, or "" if commands find it unaided.
 func dataOption(dir string) string {
-	if usual, _ := datadir.Default(); dir == usual {
+	if usual, _ := datadir.Default(); dir == usual && os.Getenv(locate.ClusterVariable) == "" {
 		return ""
 	}
 	return " --data " + shellWord(dir)

@@ -113,7 +113,7 @@ func describe(status node.Status, dir string) string {
 	case nodes > 1:
 		fmt.Fprintf(&text, "\nThe cluster has %d nodes, and carries on if any one fails.", nodes)
 	}
-	if dataOption(dir) != "" {
+	if dataOption(dir) != "" || os.Getenv("HADOOP_CONF_DIR") != "" {
 		fmt.Fprintf(&text, "\nTo point the tools at it: export HYRAX_CLUSTER=%s", status.HDFS[0])
 	}
 	return text.String()

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
@@ -43,17 +44,16 @@ type outputFile struct {
 // claim makes the output directory, as the submitter. It fails if the directory exists. An output
 // that it returns must be committed or aborted, even beside an error.
 func (s *Service) claim(ctx context.Context, id string, p *plan.Job, submitter auth.Principal) (*output, error) {
-	const umaskKey = "fs.permissions.umask-mode"
-	umask, err := strconv.ParseUint(p.Settings.String(umaskKey, "022"), 8, 9)
+	mode, err := layout.Mask(fs.ModePerm, p.Settings)
 	if err != nil {
-		return nil, fmt.Errorf("the setting %s is %q: give an octal mode such as 022", umaskKey, p.Settings[umaskKey])
+		return nil, err
 	}
 	o := &output{dir: p.OutputDir, job: id, markSuccess: p.MarkSuccess, service: s, submitter: submitter}
 	o.connect()
 	defer o.client.Close()
 	o.writer, err = commit.Begin(ctx, o, commit.BeginRequest{Dir: o.dir, MustBeNew: true})
 	if err == nil {
-		return o, o.setMode(ctx, 0o777&^uint32(umask))
+		return o, o.setMode(ctx, uint32(mode))
 	}
 	if strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException") {
 		return nil, jobclient.OutputExists(o.dir)

@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"mapreduce"},
 	{"internal/dataflow/jobclient", "internal/dataflow/plan", "internal/dataflow/split"},
 	{"internal/task", "internal/format"},
-	{"hdfs", "internal/hdfs/hdfspb", "internal/hdfs/transfer", "internal/hdfs/checksum", "internal/hdfs/commit"},
+	{"hdfs", "internal/hdfs/hdfspb", "internal/hdfs/transfer", "internal/hdfs/checksum", "internal/hdfs/layout", "internal/hdfs/commit"},
 	{"internal/mesh", "internal/locate", "internal/datadir", "internal/daemon"},
 	{"internal/auth", "internal/rpc", "internal/conf", "internal/java", "internal/glob", "internal/platform", "internal/seeded"},
 }

@@ -26,6 +26,11 @@ const (
 	// DefaultPort is HDFS's usual RPC port.
 	DefaultPort = 8020
 
+	// ClusterVariable names a cluster, as Options.Cluster does.
+	ClusterVariable = "HYRAX_CLUSTER"
+	// TokenFileVariable names a file of tokens. One for the cluster's address says who the caller is.
+	TokenFileVariable = "HADOOP_TOKEN_FILE_LOCATION"
+
 	scheme = "hdfs://"
 )
 
@@ -66,10 +71,10 @@ func Find(_ context.Context, options Options) (*Cluster, error) {
 		}
 	}
 	maps.Copy(c.Settings, options.Settings)
-	name := cmp.Or(options.Cluster, options.Settings.String("fs.defaultFS", ""), os.Getenv("HYRAX_CLUSTER"), c.Settings.String("fs.defaultFS", ""))
+	name := cmp.Or(options.Cluster, options.Settings.String("fs.defaultFS", ""), os.Getenv(ClusterVariable), c.Settings.String("fs.defaultFS", ""))
 	switch {
 	case name != "":
-		return c, c.resolve(name)
+		return c, cmp.Or(c.resolve(name), c.findToken())
 	case confDir != "":
 		return nil, fmt.Errorf("HADOOP_CONF_DIR (%s) sets no fs.defaultFS. Run `hyrax env`, or unset it to use the default data directory", confDir)
 	}
@@ -111,7 +116,28 @@ func identify(options Options) (*Cluster, error) {
 	return c, nil
 }
 
-// processUser gives the name that the node will find for this process, whatever $USER says.
+func (c *Cluster) findToken() error {
+	path := os.Getenv(TokenFileVariable)
+	if path == "" || c.token != nil {
+		return nil
+	}
+	file, err := os.ReadFile(path)
+	var tokens []auth.Token
+	if err == nil {
+		tokens, err = auth.DecodeTokenFile(file)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %s. Correct it, or unset it", TokenFileVariable, err.Error())
+	}
+	for _, token := range tokens {
+		if token.Kind == auth.TaskKind && slices.Contains(c.addresses, token.Service) {
+			c.token, c.User = &token, cmp.Or(token.User(), c.User)
+		}
+	}
+	return nil
+}
+
+// processUser gives the name that the node will find for this process.
 func processUser() string {
 	if uid := os.Geteuid(); uid >= 0 {
 		return auth.AccountName(uint32(uid))

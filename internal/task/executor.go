@@ -34,12 +34,13 @@ func Mode() string { return os.Getenv(ModeVariable) }
 
 // Serve makes this process an executor. It returns the exit code once the node has let it go.
 func Serve(catalog Catalog) int {
+	forUser := Mode() != ModeBuiltin
 	_ = os.Unsetenv(ModeVariable) // a task's own children are not executors
 	platform.CloseOnExec(ordersFD)
 	platform.CloseOnExec(reportsFD)
 	platform.NameProcess("hyrax-executor")
 	debug.SetGCPercent(gcPercent)
-	e := &executor{catalog: catalog, reports: os.NewFile(reportsFD, "reports")}
+	e := &executor{catalog: catalog, forUser: forUser, reports: os.NewFile(reportsFD, "reports")}
 	if err := e.serve(bufio.NewReader(os.NewFile(ordersFD, "orders"))); !errors.Is(err, io.EOF) {
 		fmt.Fprintln(os.Stderr, "executor:", err)
 		return 1
@@ -49,6 +50,7 @@ func Serve(catalog Catalog) int {
 
 type executor struct {
 	catalog Catalog
+	forUser bool // it runs a user's own code
 	host    Host
 	stage   [3]string // of the last task
 	sending sync.Mutex
@@ -92,7 +94,14 @@ func (e *executor) run(spec *Spec) *Outcome {
 	}
 	e.host.OnMapped = func(mapped int) { debug.SetMemoryLimit(int64(spec.MemoryMB)<<20 - outsideHeap - int64(mapped)) }
 	e.host.OnMapped(0)
-	return e.host.Run(context.Background(), spec, operator)
+	return e.host.Run(context.Background(), spec, func(c *Context) error {
+		if e.forUser {
+			if err := exportCluster(c); err != nil {
+				return err
+			}
+		}
+		return operator(c)
+	})
 }
 
 func (e *executor) report(report Report) {

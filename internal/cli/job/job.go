@@ -37,8 +37,8 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"wordcount", "IN... [OUT]", "Count words", jobs.WordCount, plan.Builtin, parseWordCount},
-		{"grep", "IN [OUT] REGEX [GROUP]", "Count the matches of a Java regular expression", jobs.Grep, plan.Builtin, parseGrep},
-		{"sort", sortArguments, "Sort SequenceFiles or lines by key", jobs.Sort, plan.Builtin, parseSort},
+		{"grep", "IN REGEX | IN OUT REGEX [GROUP]", "Count the matches of a Java regular expression", jobs.Grep, plan.Builtin, parseGrep},
+		{"sort", sortArguments, "Sort SequenceFiles by key, or lines with -inFormat", jobs.Sort, plan.Builtin, parseSort},
 		{"teragen", "ROWS [OUT]", "Write rows of 100 bytes; ROWS may end in k, m, b or t", jobs.TeraGen, plan.Builtin, parseTeraGen},
 		{"terasort", "IN [OUT]", "Sort those rows", jobs.TeraSort, plan.Builtin, parseTeraSort},
 		{"teravalidate", "IN [OUT]", "Check their order, and give their checksum", jobs.TeraValidate, plan.Builtin, parseInOut},

@@ -72,6 +72,9 @@ func TestExamples(t *testing.T) {
 	s.expect("wordcount file:a file:b", "", 1, "already exists")
 	s.expect("wordcount a", "", 1, "write file:a")
 	s.expect("wordcount file:a s3a://bucket/out", "", 1, "s3a")
+	s.expect("wordcount s3a://bucket/in", "", 1, "scheme s3a")
+	s.expect("wordcount -D dfs.replication=0 file:a /none", "", 1, "hyrax job wordcount: the replication, 0,")
+	s.expect("wordcount -D mapreduce.output.basename=_x file:a", "", 1, "would hide the output")
 	s.expect("wordcount file:a -D a=b", "", 2, "must come first")
 	s.expect("grep file:a (?=x)", "", 1, "lookahead is not supported")
 	s.expect("teragen many /out", "", 2, "not a number of rows")
@@ -110,6 +113,8 @@ func TestStreaming(t *testing.T) {
 	s := start(t, map[string]string{
 		"in": "b.2.x\na.1.y\nb.1.z\n", "long": strings.Repeat("more than a pipe holds\n", 20_000), "empty": "", "side": "beside\n",
 		"fail.sh":    "#!/bin/sh\necho no such column >&2\nexit 2\n",
+		"crlf.sh":    "#!/usr/bin/env sh\r\ncat\r\n",
+		"bom.sh":     "\uFEFF#!/bin/sh\ncat\n",
 		"missing.py": "#!/no/such/python\n",
 		"env.sh": "#!/bin/sh\necho reporter:counter:mine,runs,2 >&2\n" +
 			"echo \"$GREETING $my_own ${mapreduce_map_input_file##*/} $mapreduce_task_ismap $(cat renamed)\"\n",
@@ -127,6 +132,14 @@ func TestStreaming(t *testing.T) {
 	s.expect(in+"-mapper fail.sh~--flag -file fail.sh -output /failed"+one, "", 1, "`fail.sh --flag`", "exit status 2", "no such column", "/in:0+18")
 	s.expect(in+"-mapper fail.sh -file fail.sh -output /failed -D stream.non.zero.exit.is.failure=false", "", 0)
 	s.expect(in+"-mapper missing.py -file missing.py", "", 1, "`missing.py`", "interpreter, /no/such/python,", "/in:")
+	const once = one + " -D mapreduce.map.maxattempts=1"
+	s.expect(in+"-mapper crlf.sh -file crlf.sh"+once, "", 1, "Unix line ends")
+	s.expect(in+"-mapper bom.sh -file bom.sh"+once, "", 1, "byte-order mark")
+	s.expect(in+"-mapper sh~-c~'sleep~600~>/dev/null~&~wc~-l'"+once, "3\t\n", 0)
+	s.expect(in+"-mapper sh~-c~'(sleep~1;~echo~late)~&'"+once, "late\t\n", 0)
+	s.expect(in+"-mapper sh~-c~'sleep~600~&'"+once, "", 1, "left a process behind")
+	s.expect(in+"-mapper sh~-c~'echo~stuck~>&2;~sleep~600' -D mapreduce.task.timeout=1500"+once, "", 1, "no progress", "  stuck")
+	s.expect(in+"-mapper cat -output /a -output /b", "", 2, "-output is given twice")
 	s.expect(in+"-mapper nowhere.py", "", 1, "send it with -file")
 	s.expect(in+"-mapper cat -reducer aggregate", "", 1, "aggregate is not supported")
 	s.expect(in+"-mapper cat -io typedbytes", "", 2, "-io is not supported")

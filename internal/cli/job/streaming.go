@@ -81,6 +81,8 @@ func setStreamingOption(option, value string, config *mapreduce.Config) error {
 	}
 	name, assigned, isAssignment := strings.Cut(value, "=")
 	switch {
+	case option == "output" && config.Output != "", option != "numReduceTasks" && config.Settings[settings[option]] != "":
+		return fmt.Errorf("the option -%s is given twice: keep one", option)
 	case settings[option] != "":
 		config.Settings.Set(settings[option], value)
 	case option == "output":

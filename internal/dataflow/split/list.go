@@ -117,12 +117,14 @@ func (l *lister) addHDFS(client *hdfs.Client, pattern string) error {
 
 func add[Info fs.FileInfo](l *lister, tree glob.Tree[Info], name string, info Info, depth int) error {
 	_, local := any(tree).(localTree)
-	switch base := path.Base(name); {
-	case strings.HasPrefix(base, "_") || strings.HasPrefix(base, "."):
+	switch {
+	case Hidden(path.Base(name)):
 		if depth == 0 {
 			l.hidden = name
 		}
 		return nil
+	case info.Mode().IsRegular() && local && info.Size() == 0 && hasBytes(native(name)):
+		return fmt.Errorf("the input %s does not tell its size: copy it to a file first", name)
 	case info.Mode().IsRegular() && local:
 		l.files = append(l.files, File{Path: native(name), Local: true, Size: info.Size(), BlockSize: localBlockSize})
 		return nil
@@ -143,6 +145,20 @@ func add[Info fs.FileInfo](l *lister, tree glob.Tree[Info], name string, info In
 		err = add(l, tree, path.Join(name, entries[i].Name()), entries[i], depth+1)
 	}
 	return err
+}
+
+// Hidden reports whether jobs leave out a file of this name.
+func Hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
+
+// hasBytes tells an empty file from one that only claims to be, as those in /proc do.
+func hasBytes(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false // sending it reports the error
+	}
+	defer file.Close()
+	n, _ := file.Read(make([]byte, 1))
+	return n > 0
 }
 
 // locate opens the files in HDFS, for their blocks and for the length of any still being written.

@@ -56,7 +56,7 @@ func NewReader(file io.ReadSeeker, start, length int64, limit int) (*Reader, err
 
 func (r *Reader) readHeader() error {
 	if !r.in.Need(len(magic)) || string(r.in.Data[:3]) != magic[:3] {
-		return errors.Join(r.in.Err(), errors.New("it is not a SequenceFile"))
+		return errors.Join(r.in.Err(), errors.New("it is not a SequenceFile: give the job the input format that it has, such as KeyValueTextInputFormat"))
 	}
 	if version := r.in.Take(len(magic))[3]; version != magic[3] {
 		return fmt.Errorf("SequenceFile version %d is not supported, only 6", version)

@@ -6,22 +6,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
+	"time"
 
 	"github.com/hyrax-data/hyrax/internal/format/text"
-	"github.com/hyrax-data/hyrax/internal/task"
 	"github.com/hyrax-data/hyrax/mapreduce"
 )
 
-// maxLine bounds a line that a command prints.
-const maxLine = 64 << 20
+const (
+	// maxLine bounds a line that a command prints.
+	maxLine = 64 << 20
+	// How long a process that outlives its command may keep each output open and silent.
+	stdoutPatience = 5 * time.Second
+	stderrPatience = 200 * time.Millisecond
+)
 
 // A command is one of a job's programs, with how its lines are joined and cut.
 type command struct {
@@ -40,7 +43,7 @@ func newCommand(role, side, line string, settings mapreduce.Settings) (*command,
 	case line == "", side == "reduce" && line == "org.apache.hadoop.mapred.lib.IdentityReducer":
 		return nil, nil
 	case strings.HasPrefix(line, "org.apache.hadoop.") || role == "reducer" && strings.EqualFold(line, "aggregate"):
-		return nil, fmt.Errorf("-%s %s is not supported: give a command", role, line)
+		return nil, fmt.Errorf("-%s %s is not supported: give a command, such as cat to pass the input on", role, line)
 	}
 	raw := func(key, fallback string) string {
 		if value, _ := settings.Lookup(key); value != "" {
@@ -84,38 +87,48 @@ func splitArguments(line string) (args []string) {
 
 // run starts the command, lets feed write its input, and emits the lines that it prints.
 func (c *command) run(t *mapreduce.Task, emit emitter, feed func(stdin *bufio.Writer)) error {
-	var stderr task.Tail
-	if err := c.pipe(t, emit, feed, &stderr); err != nil {
-		return fmt.Errorf("the %s `%s` %w%s", c.role, c.text, err, stderr.Quote("its stderr"))
+	process, err := c.prepare(t)
+	if err != nil {
+		return fmt.Errorf("the %s `%s` cannot start: %w", c.role, c.text, err)
+	}
+	if err := c.pipe(t, process, emit, feed); err != nil {
+		return fmt.Errorf("the %s `%s` %w", c.role, c.text, explainScript(process.Path, err))
 	}
 	return nil
 }
 
-func (c *command) pipe(t *mapreduce.Task, emit emitter, feed func(*bufio.Writer), tail *task.Tail) error {
-	process, err := c.prepare(t)
+func (c *command) pipe(t *mapreduce.Task, process *exec.Cmd, emit emitter, feed func(*bufio.Writer)) error {
+	stdin, inErr := process.StdinPipe()
+	stdout, outErr := newOutput(stdoutPatience)
+	defer stdout.close()
+	stderr, errErr := newOutput(stderrPatience)
+	defer stderr.close()
+	process.Stdout, process.Stderr = stdout.writer, stderr.writer
+	err := errors.Join(inErr, outErr, errErr)
+	if err == nil {
+		err = process.Start()
+	}
 	if err != nil {
 		return fmt.Errorf("cannot start: %w", err)
 	}
-	stdin, inErr := process.StdinPipe()
-	stdout, outErr := process.StdoutPipe()
-	stderr, errErr := process.StderrPipe()
-	if err := errors.Join(inErr, outErr, errErr, process.Start()); err != nil {
-		return fmt.Errorf("cannot start: %w", explainStart(process.Path, err))
-	}
-	var feeding, listening sync.WaitGroup
-	feeding.Go(func() {
+	var exit error
+	var running sync.WaitGroup
+	running.Go(func() {
 		defer stdin.Close()
 		buffered := bufio.NewWriterSize(stdin, 64<<10)
 		feed(buffered)
 		_ = buffered.Flush() // a command need not read all of its input; its exit status decides
 	})
-	listening.Go(func() { c.listen(t, stderr, tail) })
+	running.Go(func() { c.listen(t, stderr) })
+	running.Go(func() {
+		exit = process.Wait()
+		stdout.commandEnded()
+		stderr.commandEnded()
+	})
 	if err = c.collect(t, stdout, emit); err != nil {
-		_ = errors.Join(process.Process.Kill(), stderr.Close())
+		_ = errors.Join(process.Process.Kill(), stderr.reader.Close())
 	}
-	listening.Wait()
-	exit := process.Wait()
-	if feeding.Wait(); err != nil || exit == nil || !c.mustSucceed {
+	if running.Wait(); err != nil || exit == nil || !c.mustSucceed {
 		return err
 	}
 	return fmt.Errorf("ended with %w", exit)
@@ -140,26 +153,6 @@ func (c *command) prepare(t *mapreduce.Task) (*exec.Cmd, error) {
 	return process, nil
 }
 
-// explainStart turns the kernel's terse refusal of a script into its cause.
-func explainStart(program string, err error) error {
-	file, openErr := os.Open(program)
-	if openErr != nil {
-		return err
-	}
-	defer file.Close()
-	first, _ := bufio.NewReader(io.LimitReader(file, 256)).ReadString('\n')
-	interpreter, isScript := strings.CutPrefix(strings.TrimSuffix(first, "\n"), "#!")
-	switch {
-	case isScript && strings.HasSuffix(interpreter, "\r"):
-		return fmt.Errorf("its first line, %q, ends with a carriage return: save it with Unix line ends", first)
-	case isScript && errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("its interpreter, %s, is not on the node", strings.TrimSpace(interpreter))
-	case !isScript && errors.Is(err, syscall.ENOEXEC):
-		return fmt.Errorf("%w: a script needs a first line such as #!/bin/sh", err)
-	}
-	return err
-}
-
 func (c *command) collect(t *mapreduce.Task, stdout io.Reader, emit emitter) error {
 	lines := text.NewReader(stdout, text.Options{KeepBOM: true, Limit: maxLine})
 	for t.Err() == nil {
@@ -170,19 +163,22 @@ func (c *command) collect(t *mapreduce.Task, stdout io.Reader, emit emitter) err
 		t.KeepAlive()
 		emit(text.CutFields(line, c.outSeparator, c.keyFields))
 	}
-	if err := lines.Err(); err != nil {
+	if err := lines.Err(); errors.Is(err, os.ErrDeadlineExceeded) {
+		return errors.New("ended, but left a process behind that may yet print: end it with wait, or redirect that process's output")
+	} else if err != nil {
 		return fmt.Errorf("printed what cannot be read: %w", err)
 	}
 	return t.Err()
 }
 
-// listen acts on a command's reporter: lines, and keeps the end of the rest.
-func (c *command) listen(t *mapreduce.Task, stderr io.Reader, tail io.Writer) {
+// listen acts on a command's reporter: lines. The rest goes to the executor's own stderr,
+// whose end the node shows however the task fails, a timeout included.
+func (c *command) listen(t *mapreduce.Task, stderr io.Reader) {
 	for in, continued := bufio.NewReader(stderr), false; ; {
 		line, err := in.ReadSlice('\n')
 		report, isReport := bytes.CutPrefix(line, []byte(c.reporter))
 		if continued || !isReport || !applyReport(t, strings.TrimRight(string(report), "\r\n")) {
-			_, _ = tail.Write(line) // it cannot fail
+			_, _ = os.Stderr.Write(line) // without the node nobody wants it
 		}
 		if continued = errors.Is(err, bufio.ErrBufferFull); err != nil && !continued {
 			return

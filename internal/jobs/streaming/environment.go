@@ -77,7 +77,7 @@ func describeTask(t *mapreduce.Task, settings mapreduce.Settings) (side string) 
 	}
 	split := t.Split()
 	if !strings.HasPrefix(split.Path, "file:") {
-		split.Path = strings.TrimSuffix(settings.String("fs.defaultFS", "hdfs://"+locate.Nameservice), "/") + split.Path
+		split.Path = "hdfs://" + locate.Nameservice + split.Path
 	}
 	set(strconv.Itoa(t.Tasks()), "mapreduce.job.maps", "mapred.map.tasks")
 	set(split.Path, "mapreduce.map.input.file", "map.input.file")
