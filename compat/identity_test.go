@@ -56,7 +56,7 @@ func TestAnotherLocalUserIsOnlyThemselves(t *testing.T) {
 	}
 	refusedWith(t, asOtherUser(t, server.Hyrax("fs", "-cat", "/tmp/private")), "Permission denied")
 	refusedWith(t, asOtherUser(t, server.Hyrax("token")), "only the node's owner")
-	refusedWith(t, asOtherUser(t, server.Hyrax("down")), "only the node's owner")
+	refusedWith(t, asOtherUser(t, server.Hyrax("down", "--cluster", "127.0.0.1")), "only the node's owner")
 
 	run(t, withInput(asOtherUser(t, server.Hyrax("fs", "-put", "-", "mine")), "line\n"))
 	if listing := run(t, server.Hyrax("fs", "-ls", "/user/"+other+"/mine")); !strings.Contains(listing, " "+other+" ") {

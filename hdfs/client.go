@@ -90,8 +90,11 @@ func (c *Client) Close() error {
 // User returns the name that the client acts under.
 func (c *Client) User() string { return c.cluster.User }
 
-// Abs returns the clean, absolute form of a path. A relative one is under /user/NAME.
+// Abs returns the clean, absolute form of a path, or of an hdfs: URI of this cluster. A relative path is under /user/NAME.
 func (c *Client) Abs(name string) string {
+	if rest, err := c.split(name); err == nil {
+		name = rest
+	}
 	if path.IsAbs(name) {
 		return path.Clean(name)
 	}
@@ -110,8 +113,8 @@ func (c *Client) split(name string) (string, error) {
 	}
 	if after, hasAuthority := strings.CutPrefix(rest, "/"); hasAuthority {
 		var authority string
-		if authority, rest, _ = strings.Cut(after, "/"); !c.cluster.Serves(authority) {
-			return "", fmt.Errorf("this client is for %s: connect to %s to use that path", c.cluster.URI, authority)
+		if authority, rest, _ = strings.Cut(after, "/"); !c.cluster.Serves(c.ctx, authority) {
+			return "", fmt.Errorf("this client is for %s: connect to %s to use that path, as with -fs", c.cluster.URI, authority)
 		}
 	}
 	return "/" + rest, nil

@@ -102,7 +102,7 @@ func (c *cursor) connect() error {
 func (c *cursor) exhausted() error {
 	why := errors.Join(c.failures...)
 	if why == nil {
-		why = errors.New("no live node has it")
+		why = errors.New("no node reports a replica of it: start the nodes that are down")
 	}
 	return fmt.Errorf("cannot read block %d at byte %d: %w", c.block.GetB().GetBlockId(), c.offset, why)
 }

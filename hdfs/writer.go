@@ -3,6 +3,7 @@ package hdfs
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 
@@ -15,6 +16,7 @@ import (
 // settings decide, and then the cluster's.
 type CreateOptions struct {
 	Overwrite   bool        // replace a file that exists, rather than fail
+	NoParents   bool        // fail if the directory is missing, rather than make it
 	Perm        fs.FileMode // before the umask; zero means 0666
 	BlockSize   int64
 	Replication int
@@ -60,7 +62,7 @@ func (c *Client) CreateWith(name string, options CreateOptions) (*Writer, error)
 		w.path = *abs
 		return &hdfspb.CreateRequestProto{
 			Src: abs, Masked: permissionProto(masked), Unmasked: permissionProto(perm), ClientName: &c.name,
-			CreateFlag: new(uint32(flags)), CreateParent: new(true),
+			CreateFlag: new(uint32(flags)), CreateParent: new(!options.NoParents),
 			Replication: new(uint32(l.Replication)), BlockSize: new(uint64(l.BlockSize)),
 		}
 	})
@@ -194,6 +196,9 @@ func (w *Writer) Abort() {
 // fail records the first error.
 func (w *Writer) fail(op string, err error) {
 	if w.err == nil && err != nil {
+		if _, midBlock := errors.AsType[*nodeError](err); midBlock && w.pipeline != nil {
+			err = fmt.Errorf("%w. A node failed in the middle of a block: write the file again", err)
+		}
 		w.err = pathError(op, w.name, w.client.cause(err))
 		if w.pipeline != nil {
 			w.pipeline.close()

@@ -29,7 +29,7 @@ func Init(programs ...Program) {
 		}
 	}
 	if task.Mode() != "" {
-		os.Exit(task.Serve(catalogOf(programs...)))
+		task.Serve(catalogOf(programs...))
 	}
 }
 

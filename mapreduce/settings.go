@@ -42,6 +42,8 @@ var refusals = []refusal{
 	{why: "there is one queue, named default", harmless: "default", keys: "mapreduce.job.queuename"},
 	{why: "only its submitter and the superuser can see or kill a job", keys: "mapreduce.job.acl-view-job mapreduce.job.acl-modify-job"},
 	{why: "the shuffle is not encrypted", harmless: "false", keys: "mapreduce.job.encrypted-intermediate-data mapreduce.shuffle.ssl.enabled"},
+	{why: "a job takes every free slot; raise mapreduce.map.cpu.vcores to run fewer tasks at once", harmless: "0", keys: `
+		mapreduce.job.running.map.limit mapreduce.job.running.reduce.limit`},
 	{why: "a job calls no address when it ends", keys: "mapreduce.job.end-notification.url"},
 }
 

@@ -5,6 +5,7 @@ package main
 import (
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -33,8 +34,10 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			// keep NAME puts the last standard output in a variable.
-			"keep": func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], ts.ReadFile("stdout")) },
+			// match NAME PATTERN puts part of the last standard output in a variable.
+			"match": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv(args[0], regexp.MustCompile(args[1]).FindString(ts.ReadFile("stdout")))
+			},
 			// unlocked DIR waits until no node runs there.
 			"unlocked": func(ts *testscript.TestScript, _ bool, args []string) {
 				for end := time.Now().Add(time.Minute); node.LockHolder(ts.MkAbs(args[0])) != ""; time.Sleep(50 * time.Millisecond) {

@@ -8,12 +8,20 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/jobs"
 	"github.com/hyrax-data/hyrax/internal/locate"
+)
+
+const (
+	// echoTime covers a signal that comes twice, as when it goes to the process and to its group.
+	echoTime = 200 * time.Millisecond
+	// cleanUpTime is what a tool gets after a signal. It may be blocked where no context reaches.
+	cleanUpTime = 10 * time.Second
 )
 
 // exitCode ends the command with a status, after it has printed its own message.
@@ -26,7 +34,7 @@ func Main(args []string) int {
 	jobs.ServeExecutor()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process
+	context.AfterFunc(ctx, func() { time.AfterFunc(echoTime, stop) }) // a second signal ends the process
 	root := newRoot()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -72,6 +80,7 @@ func newTool(name, short string, main tool.Main) *cobra.Command {
 				return err
 			}
 			env := tool.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Cluster: cluster}
+			defer context.AfterFunc(cmd.Context(), func() { time.AfterFunc(cleanUpTime, func() { os.Exit(tool.ExitInterrupted) }) })()
 			return exitCode(main(cmd.Context(), env, args))
 		},
 	}

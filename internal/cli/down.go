@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -38,7 +37,7 @@ func newDown() *cobra.Command {
 			case stopped:
 				fmt.Fprintf(cmd.OutOrStdout(), "Stopped Hyrax in %s.\n", dir)
 			default:
-				fmt.Fprintf(cmd.OutOrStdout(), "No node is running in %s.\n", dir)
+				fmt.Fprintf(cmd.OutOrStdout(), "No node is running in %s. Name another with --data or --cluster.\n", dir)
 			}
 			return nil
 		},
@@ -47,13 +46,14 @@ func newDown() *cobra.Command {
 	return cmd
 }
 
+// dirToStop picks the directory that `hyrax up` would, since a variable left in a shell must never stop another cluster.
 func dirToStop(ctx context.Context, which target) (string, error) {
+	if which.cluster == "" {
+		return dataDir(which.data)
+	}
 	cluster, err := which.find(ctx)
 	if err != nil {
 		return "", err
-	}
-	if cluster.Dir != "" {
-		return cluster.Dir, nil
 	}
 	status, err := callNode(ctx, cluster, node.StatusMethod, &struct{}{})
 	switch {
@@ -61,8 +61,6 @@ func dirToStop(ctx context.Context, which target) (string, error) {
 		return "", err
 	case status.Dir == "":
 		return "", node.ErrNotAdministrator
-	case datadir.IsGroup(filepath.Dir(status.Dir)) && which.cluster == "":
-		return filepath.Dir(status.Dir), nil
 	}
 	return status.Dir, nil
 }

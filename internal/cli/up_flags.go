@@ -15,7 +15,6 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/datadir"
-	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/node"
 )
@@ -82,9 +81,9 @@ func dataDir(flag string) (string, error) {
 	return filepath.Abs(flag)
 }
 
-// dataOption returns the option that names dir, or "" if commands find it unaided.
+// dataOption returns the option that names dir, or "" for the default directory.
 func dataOption(dir string) string {
-	if usual, _ := datadir.Default(); dir == usual && os.Getenv(locate.ClusterVariable) == "" {
+	if usual, _ := datadir.Default(); dir == usual {
 		return ""
 	}
 	return " --data " + shellWord(dir)

@@ -54,7 +54,11 @@ func runGroup(cmd *cobra.Command, flags upFlags, config node.Config, out announc
 	if err != nil {
 		return err
 	}
-	out.ready(describe(*status, config.Dir) + g.describe())
+	health, err := callNode(ctx, locate.Running(config.Dir), node.HealthMethod, &struct{}{})
+	if err != nil {
+		return err
+	}
+	out.ready(describe(*status, *health, config.Dir) + g.describe())
 	defer context.AfterFunc(ctx, g.stop)()
 	g.exited.Wait()
 	return nil

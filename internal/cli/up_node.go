@@ -44,7 +44,7 @@ func runNode(ctx context.Context, config node.Config, out announcer) error {
 		select {
 		case err := <-ready:
 			if slow = nil; err == nil {
-				out.ready(describe(n.Status(), config.Dir))
+				out.ready(describe(n.Status(), n.Health(ctx), config.Dir))
 			} else if ctx.Err() == nil {
 				return err
 			}
@@ -104,16 +104,19 @@ func askToYield(ctx context.Context, dir string, force bool) (*node.Status, erro
 	return status, nil
 }
 
-func describe(status node.Status, dir string) string {
+func describe(status node.Status, health node.Health, dir string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Hyrax is ready at hdfs://%s, with its data in %s.", status.HDFS[0], dir)
-	switch nodes := len(status.HDFS); {
-	case nodes > 1 && status.Voters < cluster.Voters:
+	switch nodes := health.Nodes; {
+	case len(health.Silent) > 0:
+		fmt.Fprintf(&text, "\nThe cluster has %d nodes, but the voter that was at %s does not answer. Until it is back with its data, there is no failover.",
+			nodes, health.Silent[0])
+	case nodes > 1 && health.Voters < cluster.Voters:
 		fmt.Fprintf(&text, "\nThe cluster has %d nodes and one votes, so there is no failover until %d are up.", nodes, cluster.Voters)
 	case nodes > 1:
 		fmt.Fprintf(&text, "\nThe cluster has %d nodes, and carries on if any one fails.", nodes)
 	}
-	if dataOption(dir) != "" || os.Getenv("HADOOP_CONF_DIR") != "" {
+	if dataOption(dir) != "" || os.Getenv(locate.ClusterVariable)+os.Getenv("HADOOP_CONF_DIR") != "" {
 		fmt.Fprintf(&text, "\nTo point the tools at it: export HYRAX_CLUSTER=%s", status.HDFS[0])
 	}
 	return text.String()

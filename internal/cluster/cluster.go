@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	protocol   = "hyrax.Cluster"
-	retryPause = 100 * time.Millisecond
+	protocol    = "hyrax.Cluster"
+	retryPause  = 100 * time.Millisecond
+	pingTimeout = 2 * time.Second
 )
 
 var (

@@ -75,6 +75,19 @@ func (c *Cluster) reconcile(term context.Context, group *replog.Group) {
 	}
 }
 
+// SilentVoters returns the voters that do not answer a call in time.
+func (c *Cluster) SilentVoters(ctx context.Context) (silent []mesh.Member) {
+	for _, id := range c.config.Control.Status().Voters {
+		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+		if _, err := pingMethod.Call(ctx, c.config.Mesh.To(id), &struct{}{}); err != nil {
+			member, _ := c.config.Mesh.Member(id)
+			silent = append(silent, member)
+		}
+		cancel()
+	}
+	return silent
+}
+
 // AwaitVoters returns once every group has the voters that the member list calls for.
 func (c *Cluster) AwaitVoters(ctx context.Context) error {
 	for _, group := range c.governed() {

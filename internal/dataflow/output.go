@@ -53,7 +53,8 @@ func (s *Service) claim(ctx context.Context, id string, p *plan.Job, submitter a
 	defer o.client.Close()
 	o.writer, err = commit.Begin(ctx, o, commit.BeginRequest{Dir: o.dir, MustBeNew: true})
 	if err == nil {
-		return o, o.setMode(ctx, uint32(mode))
+		err = o.setMode(ctx, uint32(mode))
+		return o, cmp.Or(err, o.apply(ctx, commit.Mkdirs(o.temporary(""))))
 	}
 	if strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException") {
 		return nil, jobclient.OutputExists(o.dir)

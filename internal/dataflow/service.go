@@ -113,7 +113,7 @@ func handle[Req interface{ JobID() string }, Resp any](s *Service, method rpc.Me
 		j := s.jobs[id]
 		s.mu.Unlock()
 		if j == nil {
-			return nil, fmt.Errorf("there is no job %.64s: it has been closed, or its node was restarted", id)
+			return nil, fmt.Errorf("there is no job %.64s: it has been closed, or its node stopped. In that case, remove its output directory and run it again", id)
 		}
 		if caller := rpc.CallFrom(ctx).Principal; caller.User != j.begin.Submitter.User && !caller.Super {
 			return nil, rpc.Errorf(rpc.ClassAccessControl, "%s belongs to another user than %s", id, caller.User)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/daemon"
@@ -23,6 +24,20 @@ const (
 	// lockPatience covers another node that is starting or stopping in the same directory.
 	lockPatience = 30 * time.Second
 )
+
+// embeddingDialer is for one client, whose dials never overlap. It starts a node only for the first
+// connection: if that node goes, it was stopped or has crashed, and the client should say so.
+func embeddingDialer(dir string) func(context.Context, string) (net.Conn, error) {
+	connected := false
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		if connected {
+			return platform.Dial(ctx, address)
+		}
+		conn, err := dialOrEmbed(ctx, dir)
+		connected = err == nil
+		return conn, err
+	}
+}
 
 // dialOrEmbed connects to the node in dir, and starts one if there is none.
 // Many tools may do so at once: the directory's lock elects one child, and the others exit.
@@ -40,7 +55,8 @@ func dialOrEmbed(ctx context.Context, dir string) (net.Conn, error) {
 		case errors.Is(err, daemon.ErrLocked):
 			time.Sleep(pause)
 		case err != nil:
-			return nil, rpc.Errorf(rpc.ClassIO, "%v", err) // an answer, so that it is not retried
+			// An answer, so that it is not retried; on one line, as the shell shows only that; and tools have no --data.
+			return nil, rpc.Errorf(rpc.ClassIO, "%s", strings.NewReplacer("\n", " ", "ive --data", "ive HYRAX_DATA").Replace(err.Error()))
 		}
 	}
 }

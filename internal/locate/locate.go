@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/conf"
@@ -52,8 +53,9 @@ type Cluster struct {
 	Dir      string        // the data directory, if that is how the cluster was found
 
 	addresses []string
+	aliases   sync.Map // the other authorities that are known to name it
 	token     *auth.Token
-	dial      func(ctx context.Context, address string) (net.Conn, error)
+	mayEmbed  bool
 }
 
 // Find takes the first of these that is set: Options.Cluster, fs.defaultFS in Options.Settings,
@@ -83,9 +85,7 @@ func Find(_ context.Context, options Options) (*Cluster, error) {
 		return nil, err
 	}
 	c.useDirectory(dir)
-	if !datadir.IsGroup(dir) {
-		c.dial = func(ctx context.Context, _ string) (net.Conn, error) { return dialOrEmbed(ctx, dir) }
-	}
+	c.mayEmbed = !datadir.IsGroup(dir)
 	return c, nil
 }
 
@@ -192,11 +192,6 @@ func withPort(host string) string {
 	return net.JoinHostPort(strings.Trim(host, "[]"), strconv.Itoa(DefaultPort))
 }
 
-// Serves reports whether the authority of an hdfs:// path, which may be empty, plainly names this cluster.
-func (c *Cluster) Serves(authority string) bool {
-	return authority == "" || scheme+authority == c.URI || slices.Contains(c.addresses, withPort(authority))
-}
-
 // NewClient returns a client that retries through a failover. An embedded node lives while a client is connected.
 func (c *Cluster) NewClient(protocol string) *rpc.Client {
 	config := c.clientConfig(protocol)
@@ -214,5 +209,9 @@ func (c *Cluster) clientConfig(protocol string) rpc.ClientConfig {
 	if c.Dir != "" {
 		remedy = "Start the cluster with `hyrax up --data " + c.Dir + "`"
 	}
-	return rpc.ClientConfig{Addresses: c.addresses, Protocol: protocol, User: c.User, Token: c.token, Dial: c.dial, Remedy: remedy}
+	config := rpc.ClientConfig{Addresses: c.addresses, Protocol: protocol, User: c.User, Token: c.token, Remedy: remedy}
+	if c.mayEmbed {
+		config.Dial = embeddingDialer(c.Dir)
+	}
+	return config
 }

@@ -54,7 +54,7 @@ func TestFind(t *testing.T) {
 			if err != nil || !slices.Equal(got.addresses, strings.Fields(c.addresses)) {
 				t.Fatalf("got %+v, %v", got, err)
 			}
-			if named := name != "nothing set"; named != (got.dial == nil) {
+			if named := name != "nothing set"; named == got.mayEmbed {
 				t.Errorf("only the default directory may go embedded, and must: %+v", got)
 			}
 		})

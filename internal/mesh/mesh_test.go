@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"bytes"
 	"context"
 	"log/slog"
 	"net"
@@ -75,6 +76,15 @@ func TestForeignCertificateGetsNoStream(t *testing.T) {
 	if got, err := whoAmI.Call(t.Context(), client, &struct{}{}); err == nil {
 		t.Errorf("a foreign node was served as %v", got)
 	}
+}
+
+func FuzzHello(f *testing.F) {
+	f.Add([]byte("\x00\x0b\xa1\x67Service\x61a"))
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		if greeting, err := readHello(bytes.NewReader(stream)); err == nil && len(greeting.Service) > len(stream) {
+			t.Fatalf("%q gave %+v", stream, greeting)
+		}
+	})
 }
 
 func TestAddressFor(t *testing.T) {

@@ -111,7 +111,8 @@ func readHello(r io.Reader) (hello, error) {
 	if _, err := io.ReadFull(r, encoded); err != nil {
 		return greeting, err
 	}
-	return greeting, rpc.Decode(encoded, &greeting)
+	err := rpc.Decode(encoded, &greeting)
+	return greeting, err
 }
 
 // promptConn closes without TLS's farewell, which would block for seconds on a frozen peer.

@@ -2,10 +2,10 @@ package node
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
@@ -13,9 +13,10 @@ import (
 // AdminProtocol is what `hyrax up`, `down`, `token` and `env` speak to a node.
 const AdminProtocol = "hyrax.Node"
 
-// The methods of AdminProtocol. All but StatusMethod are for the node's owner and root.
+// The methods of AdminProtocol. All but the first two are for the node's owner and root.
 var (
 	StatusMethod = rpc.Native[struct{}, Status](AdminProtocol, "status")
+	HealthMethod = rpc.Native[struct{}, Health](AdminProtocol, "health")
 	TokenMethod  = rpc.Native[TokenRequest, string](AdminProtocol, "token")
 	StopMethod   = rpc.Native[struct{}, struct{}](AdminProtocol, "stop")
 	// YieldMethod asks an embedded node to stop as soon as it has no other client.
@@ -30,12 +31,14 @@ type Status struct {
 	Cluster  string
 	Embedded bool
 	// HDFS has every member's RPC address, this node's first.
-	HDFS   []mesh.Endpoint
-	Voters int
+	HDFS []mesh.Endpoint
+	Dir  string // only administrators are told
+}
 
-	// Only administrators are told these.
-	Dir string
-	PID int
+// Health says whether the cluster can lose a node.
+type Health struct {
+	Nodes, Voters int
+	Silent        []mesh.Endpoint // the voters that do not answer
 }
 
 // TokenRequest asks for a join token.
@@ -48,7 +51,7 @@ type TokenRequest struct {
 func (n *Node) Status() Status { return n.status(rpc.Call{}) }
 
 func (n *Node) status(call rpc.Call) Status {
-	status := Status{Cluster: n.pin.String(), Embedded: n.config.Embedded, Voters: len(n.control.Status().Voters)}
+	status := Status{Cluster: n.pin.String(), Embedded: n.config.Embedded}
 	address := func(member mesh.Member) mesh.Endpoint {
 		if call.Local.IsValid() {
 			return member.AddressFor(mesh.HDFS, call, n.self.ID)
@@ -63,9 +66,19 @@ func (n *Node) status(call rpc.Call) Status {
 		}
 	}
 	if call.Principal.Administers() {
-		status.Dir, status.PID = n.config.Dir, os.Getpid()
+		status.Dir = n.config.Dir
 	}
 	return status
+}
+
+// Health calls every voter.
+func (n *Node) Health(ctx context.Context) Health {
+	members, _ := n.cluster.Members()
+	health := Health{Nodes: len(members), Voters: len(n.control.Status().Voters)}
+	for _, member := range n.cluster.SilentVoters(ctx) {
+		health.Silent = append(health.Silent, member.Address(mesh.HDFS))
+	}
+	return health
 }
 
 // IssueToken returns a join token.
@@ -81,6 +94,8 @@ func (n *Node) serveAdmin() {
 	StatusMethod.Handle(n.clients, func(ctx context.Context, _ *struct{}) (*Status, error) {
 		return new(n.status(rpc.CallFrom(ctx))), nil
 	})
+	locate.IdentifyMethod.Handle(n.clients, func(context.Context, *struct{}) (*string, error) { return new(n.pin.String()), nil })
+	HealthMethod.Handle(n.clients, func(ctx context.Context, _ *struct{}) (*Health, error) { return new(n.Health(ctx)), nil })
 	TokenMethod.Handle(n.clients, forAdministrators(func(ctx context.Context, request *TokenRequest) (*string, error) {
 		if n.config.Embedded {
 			return nil, ErrEmbedded

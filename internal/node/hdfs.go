@@ -12,11 +12,17 @@ import (
 	"github.com/hyrax-data/hyrax/internal/mesh"
 )
 
-// namespaceCacheSize is a limit: the cache grows only as the namespace is read.
-const namespaceCacheSize = 96 << 20
+const (
+	// namespaceCacheSize is a limit: the cache grows only as the namespace is read.
+	namespaceCacheSize = 96 << 20
+	blocksFolder       = "blocks"
+)
 
 // startHDFS starts this node's NameNode and DataNode.
 func (n *Node) startHDFS(context.Context) error {
+	if err := n.checkNotLost(blocksFolder); err != nil {
+		return err
+	}
 	group, err := n.openGroup("namespace", namenode.Machine{}, namenode.CommandVersion, namespaceCacheSize)
 	if err != nil {
 		return err
@@ -26,7 +32,7 @@ func (n *Node) startHDFS(context.Context) error {
 	})
 
 	reporter := heartbeat.NewReporter(group.ToLeader(), n.log)
-	store, err := blockstore.Open(blockstore.Config{FS: n.config.FS, Dir: n.storePath("blocks"), Logger: n.log, Notify: reporter.Notify})
+	store, err := blockstore.Open(blockstore.Config{FS: n.config.FS, Dir: n.storePath(blocksFolder), Logger: n.log, Notify: reporter.Notify})
 	if err != nil {
 		return err
 	}

@@ -176,13 +176,10 @@ func (n *Node) openGroup(name string, machine replog.Machine, version uint8, cac
 }
 
 func (n *Node) openReplog(name string, machine replog.Machine, version uint8, cacheSize int64) (*replog.Group, error) {
-	id := n.loadIdentity()
-	// Starting empty under the old id would forget votes, or make every block look deleted.
-	names, err := n.config.FS.List(n.storePath(name))
-	if id.Established && len(names) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return nil, fmt.Errorf("%s is missing or empty, so the node will not start.\n"+
-			"Put it back, or give --data an empty directory and join the cluster again", n.storePath(name))
+	if err := n.checkNotLost(name); err != nil {
+		return nil, err
 	}
+	id := n.loadIdentity()
 	group, err := replog.Open(replog.Config{
 		Name: name, Dir: n.storePath(name), FS: n.config.FS, Net: n.mesh, Bootstrap: id.Founder && !id.Established,
 		Machine: machine, Version: version, CacheSize: cacheSize, Logger: n.log,
@@ -199,6 +196,17 @@ func (n *Node) openReplog(name string, machine replog.Machine, version uint8, ca
 		}
 	}()
 	return group, nil
+}
+
+// checkNotLost refuses to start a service empty under the old id. That would forget votes, make
+// every block look deleted, or pass over a disk that is not mounted.
+func (n *Node) checkNotLost(name string) error {
+	names, err := n.config.FS.List(n.storePath(name))
+	if n.loadIdentity().Established && len(names) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+		return fmt.Errorf("%s is missing or empty, so the node will not start.\n"+
+			"Put it back, or give --data an empty directory and join the cluster again", n.storePath(name))
+	}
+	return nil
 }
 
 // storePath returns the path, on Config.FS, of a service's durable state.

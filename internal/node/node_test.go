@@ -113,14 +113,11 @@ func TestRefusedDirectoriesStayUntouched(t *testing.T) {
 func TestLostStateIsNeverANewStart(t *testing.T) {
 	dir := t.TempDir()
 	start(t, Config{Dir: dir}).Close()
-	stores, err := filepath.Glob(filepath.Join(dir, storeFolder, "*"))
-	must(t, err)
-	for _, store := range stores {
-		if name := filepath.Base(store); name == "control" || name == "namespace" {
-			must(t, os.Rename(store, store+".away"))
-			refused(t, Config{Dir: dir}, name+" is missing or empty")
-			must(t, os.Rename(store+".away", store))
-		}
+	for _, name := range []string{"control", "namespace", "blocks"} {
+		store := filepath.Join(dir, storeFolder, name)
+		must(t, os.Rename(store, store+".away"))
+		refused(t, Config{Dir: dir}, name+" is missing or empty")
+		must(t, os.Rename(store+".away", store))
 	}
 	start(t, Config{Dir: dir})
 }
@@ -182,7 +179,7 @@ func TestJoining(t *testing.T) {
 	refused(t, Config{Dir: t.TempDir(), Join: token(t, first, 1, time.Nanosecond)}, "used or has expired")
 
 	second := start(t, Config{Dir: t.TempDir(), Join: " " + once[:40] + "\r\n" + once[40:] + "\n"})
-	if status := second.Status(); len(status.HDFS) != 2 || status.Voters != 1 || status.Cluster != first.Status().Cluster {
+	if status := second.Status(); len(status.HDFS) != 2 || second.Health(t.Context()).Voters != 1 || status.Cluster != first.Status().Cluster {
 		t.Errorf("with two nodes: %+v", status)
 	}
 	refused(t, Config{Dir: t.TempDir(), Join: once}, "used or has expired")
@@ -190,8 +187,8 @@ func TestJoining(t *testing.T) {
 	twice := token(t, second, 2, time.Hour)
 	third := start(t, Config{Dir: t.TempDir(), Join: twice})
 	fourth := start(t, Config{Dir: t.TempDir(), Join: twice})
-	if status := fourth.Status(); len(status.HDFS) != 4 || status.Voters != 3 {
-		t.Errorf("with four nodes: %+v", status)
+	if health := fourth.Health(t.Context()); health.Nodes != 4 || health.Voters != 3 || len(health.Silent) != 0 {
+		t.Errorf("with four nodes: %+v", health)
 	}
 
 	// The founder is not special, and a member may come back elsewhere, with its spent token still on the command line.
@@ -201,6 +198,9 @@ func TestJoining(t *testing.T) {
 	moved.Listen = loopback.Next()
 	third = start(t, moved)
 	token(t, fourth, 1, time.Hour)
+	if silent := third.Health(t.Context()).Silent; len(silent) != 1 || silent[0] != first.self.Address(mesh.HDFS) {
+		t.Errorf("with the founder down, the silent voters are %v", silent)
+	}
 	if member, _ := third.mesh.Member(third.self.ID); member.Host != "127.0.0.2" || len(third.Status().HDFS) != 4 {
 		t.Errorf("after moving: %+v", third.Status())
 	}

@@ -4,9 +4,9 @@ package platform
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"sync"
 	"syscall"
@@ -23,9 +23,30 @@ func StartDetached(cmd *exec.Cmd) error {
 
 // StartChild starts cmd as the leader of a new session and process group, under account if that
 // is not nil. It cannot reach this process's terminal, and on Linux it dies when this process does.
-func StartChild(cmd *exec.Cmd, account *Account) error {
+func StartChild(cmd *exec.Cmd, account *Account) error { return start(cmd, account, syscall.SIGKILL) }
+
+// StartWorker is StartChild for a program that calls EndGroupOnTerm, so that its own children die too.
+func StartWorker(cmd *exec.Cmd, account *Account) error { return start(cmd, account, syscall.SIGTERM) }
+
+// EndGroupOnTerm makes SIGTERM call EndOwnGroup.
+func EndGroupOnTerm() {
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	go func() {
+		<-terminated
+		EndOwnGroup()
+	}()
+}
+
+// EndOwnGroup kills this process, and all in its group if it leads one.
+func EndOwnGroup() {
+	_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL) // fails if there is no such group
+	os.Exit(1)
+}
+
+func start(cmd *exec.Cmd, account *Account, onParentDeath syscall.Signal) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	dieWithParent(cmd.SysProcAttr)
+	signalOnParentDeath(cmd.SysProcAttr, onParentDeath)
 	if account != nil {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: account.UID, Gid: account.GID, Groups: account.Groups}
 	}
@@ -53,15 +74,6 @@ func KillGroup(leader *os.Process) error {
 		return err
 	}
 	return nil
-}
-
-// FileOwner returns the uid that owns a file.
-func FileOwner(info fs.FileInfo) (uint32, bool) {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok {
-		return 0, false
-	}
-	return stat.Uid, true
 }
 
 // CloseOnExec keeps an inherited descriptor from this process's children.

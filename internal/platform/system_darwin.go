@@ -20,4 +20,4 @@ func unixPeer(fd uintptr) (uint32, error) {
 	return credentials.Uid, nil
 }
 
-func dieWithParent(*syscall.SysProcAttr) {}
+func signalOnParentDeath(*syscall.SysProcAttr, syscall.Signal) {}

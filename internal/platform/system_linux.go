@@ -34,4 +34,6 @@ func Memory() int64 {
 	return total
 }
 
-func dieWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }
+func signalOnParentDeath(attributes *syscall.SysProcAttr, signal syscall.Signal) {
+	attributes.Pdeathsig = signal
+}

@@ -21,8 +21,20 @@ func StartDetached(*exec.Cmd) error { return errNoNode }
 // StartChild is not available on Windows.
 func StartChild(*exec.Cmd, *Account) error { return errNoNode }
 
+// StartWorker is not available on Windows.
+func StartWorker(*exec.Cmd, *Account) error { return errNoNode }
+
+// EndGroupOnTerm does nothing.
+func EndGroupOnTerm() {}
+
+// EndOwnGroup ends this process.
+func EndOwnGroup() { os.Exit(1) }
+
 // KillGroup is not available on Windows.
 func KillGroup(*os.Process) error { return errNoNode }
+
+// FreeSpace is not available on Windows.
+func FreeSpace(*os.File) (int64, bool) { return 0, false }
 
 // FileOwner is not available on Windows.
 func FileOwner(fs.FileInfo) (uint32, bool) { return 0, false }

@@ -18,7 +18,7 @@ import (
 
 const (
 	// retryPeriod stays far below the ten minutes for which servers remember answered calls.
-	retryPeriod   = 30 * time.Second
+	retryPeriod   = 15 * time.Second
 	maxRetryPause = 500 * time.Millisecond
 )
 
@@ -39,11 +39,12 @@ type ClientConfig struct {
 
 // Client shares one connection among concurrent calls, and connects again when it must.
 type Client struct {
-	config ClientConfig
-	id     []byte
-	calls  atomic.Uint32
-	ctx    context.Context // ends with Close
-	cancel context.CancelFunc
+	config   ClientConfig
+	id       []byte
+	calls    atomic.Uint32
+	silences atomic.Uint32   // connections given up for want of an answer
+	ctx      context.Context // ends with Close
+	cancel   context.CancelFunc
 
 	current atomic.Pointer[clientConn]
 	dialing chan struct{} // a lock that a context can give up on; guards next

@@ -16,9 +16,11 @@ import (
 
 // A call may take any time, but a server that answers neither it nor a probe is given up.
 const (
-	probeInterval   = 5 * time.Second
-	maxSilentProbes = 3
-	probeProtocol   = "hyrax.Probe" // any server answers, if only that it does not know it
+	probeInterval = 5 * time.Second
+	// A client with somewhere else to go starts less patient, and doubles this each time that it gives up.
+	failoverProbeInterval = 400 * time.Millisecond
+	maxSilentProbes       = 3
+	probeProtocol         = "hyrax.Probe" // any server answers, if only that it does not know it
 )
 
 type reply struct {
@@ -189,7 +191,11 @@ func (c *clientConn) call(ctx context.Context, header *rpcpb.RpcRequestHeaderPro
 
 // watch probes a server that is silent while calls wait, and gives up on one that stays so.
 func (c *clientConn) watch() {
-	ticker := time.NewTicker(probeInterval)
+	interval := probeInterval
+	if config := c.client.config; config.Retry && len(config.Addresses) > 1 {
+		interval = min(interval, failoverProbeInterval<<min(c.client.silences.Load(), 4))
+	}
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for silent := 0; ; {
 		select {
@@ -203,7 +209,8 @@ func (c *clientConn) watch() {
 		if silent++; c.heard.Swap(false) || idle {
 			silent = 0
 		} else if silent > maxSilentProbes {
-			c.fail(fmt.Errorf("no answer for %v", maxSilentProbes*probeInterval))
+			c.client.silences.Add(1)
+			c.fail(fmt.Errorf("no answer for %v", maxSilentProbes*interval))
 		} else {
 			go func() { _, _ = c.call(c.ctx, c.client.header(c.client.nextCallID()), probeProtocol, "probe", nil) }()
 		}

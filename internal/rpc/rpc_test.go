@@ -209,6 +209,13 @@ func TestSlowCallLastsButFrozenServerIsGivenUp(t *testing.T) {
 		if _, err := other.Call(t.Context(), frozen, &struct{}{}); err == nil || !strings.Contains(err.Error(), "no answer") {
 			t.Errorf("a frozen server gave %v", err)
 		}
+		both := ClientConfig{Addresses: []string{"frozen", "live"}, Retry: true, Dial: func(ctx context.Context, address string) (net.Conn, error) {
+			return map[string]*Client{"frozen": frozen, "live": slow}[address].config.Dial(ctx, address)
+		}}
+		began := time.Now() // by the bubble's clock
+		if _, err := whoAmI.Call(t.Context(), newTestClient(t, both), &struct{}{}); err != nil || time.Since(began) > 2*time.Second {
+			t.Errorf("failing over from a frozen server took %v: %v", time.Since(began), err)
+		}
 	})
 }
 

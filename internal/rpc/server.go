@@ -44,7 +44,7 @@ func NewServer(log *slog.Logger) *Server {
 		log = slog.New(slog.DiscardHandler)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Server{log: log, ctx: ctx, cancel: cancel, routes: map[route]Handler{}, workers: workers{idle: make(chan func())}}
+	return &Server{log: log, ctx: ctx, cancel: cancel, routes: map[route]Handler{}, workers: workers{make(chan func()), ctx.Done()}}
 }
 
 // HandleProtocol serves every method of a protocol that has no handler of its own.
@@ -133,7 +133,10 @@ func (s *Server) Close() {
 }
 
 // workers reuses goroutines, because growing a new stack costs as much as a small call.
-type workers struct{ idle chan func() }
+type workers struct {
+	idle chan func()
+	done <-chan struct{}
+}
 
 const workerLinger = time.Second
 
@@ -154,6 +157,8 @@ func (w workers) work(task func()) {
 		case task = <-w.idle:
 			task()
 			used = true
+		case <-w.done:
+			return
 		case <-linger.C:
 			if !used {
 				return

@@ -32,8 +32,9 @@ type Catalog func(name string) Operator
 // Mode returns the mode in which this process was started as an executor, or "".
 func Mode() string { return os.Getenv(ModeVariable) }
 
-// Serve makes this process an executor. It returns the exit code once the node has let it go.
-func Serve(catalog Catalog) int {
+// Serve makes this process an executor. When the node lets it go, or dies, it ends with all that its tasks started.
+func Serve(catalog Catalog) {
+	platform.EndGroupOnTerm()
 	forUser := Mode() != ModeBuiltin
 	_ = os.Unsetenv(ModeVariable) // a task's own children are not executors
 	platform.CloseOnExec(ordersFD)
@@ -43,9 +44,8 @@ func Serve(catalog Catalog) int {
 	e := &executor{catalog: catalog, forUser: forUser, reports: os.NewFile(reportsFD, "reports")}
 	if err := e.serve(bufio.NewReader(os.NewFile(ordersFD, "orders"))); !errors.Is(err, io.EOF) {
 		fmt.Fprintln(os.Stderr, "executor:", err)
-		return 1
 	}
-	return 0
+	platform.EndOwnGroup()
 }
 
 type executor struct {
@@ -109,6 +109,6 @@ func (e *executor) report(report Report) {
 	err := wire.Write(e.reports, report)
 	e.sending.Unlock()
 	if err != nil {
-		os.Exit(1) // the node is gone, and nobody wants the task any more
+		platform.EndOwnGroup() // the node is gone, and nobody wants the task any more
 	}
 }

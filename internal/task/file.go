@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/task/shuffle"
 )
 
@@ -68,7 +69,8 @@ func (c *Context) destination(name string) (destination, error) {
 		if err != nil {
 			return nil, err
 		}
-		return client.Create(c.Spec.FilePrefix + name)
+		// A task that has outlived its job must not bring the directory back.
+		return client.CreateWith(c.Spec.FilePrefix+name, hdfs.CreateOptions{NoParents: true})
 	}
 	if c.Output == nil {
 		return nil, errors.New("the job has no output directory, and the stage no output")

@@ -1,12 +1,14 @@
 package fsshell
 
 import (
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"strconv"
-	"strings"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 )
@@ -104,10 +106,7 @@ func (c *copier) copyItem(source, target item, fresh bool) {
 		}
 		return
 	}
-	if c.settle(c.threads - 1); strings.HasSuffix(target.path, temporarySuffix) { // another copy may be using the name
-		c.settle(0)
-		defer c.settle(0)
-	}
+	c.settle(c.threads - 1)
 	c.progress.expect(source.info.Size())
 	done := make(chan error, 1)
 	go func() { done <- c.copyFile(source, target, fresh) }()
@@ -149,7 +148,7 @@ func (c *copier) copyFile(source, target item, fresh bool) error {
 	if err != nil {
 		return err
 	}
-	if c.has("d") && c.has("f") && source.volume == target.volume && source.path == target.path {
+	if c.has("d") && c.has("f") && sameFile(source, target) {
 		return fmt.Errorf("`%s' to `%s': are identical", source.shown, target.qualified())
 	}
 	in, err := source.volume.Open(source.path)
@@ -183,20 +182,35 @@ func (c *copier) write(in io.Reader, target item) error {
 	if c.has("d") || device {
 		return c.fill(in, target.volume, target.path, target.exists())
 	}
-	temporary, rename := target.path+temporarySuffix, target.volume.Rename
+	temporary, rename := temporaryFor(target.path), target.volume.Rename
 	if c.has("f") {
 		rename = target.volume.Replace
 	}
-	err := c.fill(in, target.volume, temporary, true)
+	err := c.fill(in, target.volume, temporary, false)
 	if err == nil {
-		if err = rename(temporary, target.path); err != nil {
-			target.volume.Discard(temporary)
-		}
+		err = rename(temporary, target.path)
+	}
+	if err != nil {
+		target.volume.Discard(temporary)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == temporary {
+		failed.Path = target.path
 	}
 	return err
 }
 
-// fill writes one file, and removes a temporary one that it could not finish.
+// temporaryFor returns a name that no other copy uses. It is hidden, so that jobs do not read a part or a leftover.
+func temporaryFor(target string) string {
+	return path.Join(path.Dir(target), "."+rand.Text()+temporarySuffix)
+}
+
+// sameFile also knows a local file by another name.
+func sameFile(a, b item) bool {
+	x, xLocal := a.info.(localInfo)
+	y, yLocal := b.info.(localInfo)
+	return a.volume == b.volume && a.path == b.path || xLocal && yLocal && os.SameFile(x.FileInfo, y.FileInfo)
+}
+
 func (c *copier) fill(in io.Reader, v volume, name string, overwrite bool) error {
 	options := hdfs.CreateOptions{Overwrite: overwrite}
 	if c.has("l") {
@@ -213,9 +227,7 @@ func (c *copier) fill(in io.Reader, v volume, name string, overwrite bool) error
 		err = out.Close()
 	}
 	if err != nil {
-		if out.Abort(); !c.has("d") && strings.HasSuffix(name, temporarySuffix) {
-			v.Discard(name)
-		}
+		out.Abort()
 	}
 	return err
 }

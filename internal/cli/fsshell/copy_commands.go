@@ -15,7 +15,7 @@ var putCommand = command{
 	help: `Copies local files and directories into the cluster. The source - is standard input.` + copyHelp + `
 -p  keep times, owner and mode
 -l  write one replica only
--d  write straight to <dst>, not first to <dst>._COPYING_`,
+-d  write straight to <dst>, not first to a temporary file`,
 	switches: "f p l d", valued: "t q", minArgs: 1,
 	run: func(s *shell, given flags, args []string) error {
 		return s.copy(given, args, fromLocal)
@@ -39,7 +39,7 @@ var cpCommand = command{
 	name: "cp", usage: "[-f] [-p | -p[top]] [-d] [-t <thread count>] [-q <thread pool queue size>] <src> ... <dst>",
 	help: `Copies files and directories, within a file system or between two.` + copyHelp + `
 -p  keep times, owner and mode; -pt, -po and -pp keep one each, and combine as in -pto
--d  write straight to <dst>, not first to <dst>._COPYING_`,
+-d  write straight to <dst>, not first to a temporary file`,
 	switches: "f d p pt po pp", valued: "t q", refused: "pa px", minArgs: 2,
 	rewrite: splitPreserve,
 	run: func(s *shell, given flags, args []string) error {

@@ -120,16 +120,14 @@ func (local) Open(name string) (io.ReadCloser, error) {
 	return file, localError(name, err)
 }
 
-func (l local) Create(name string, _ hdfs.CreateOptions) (output, error) {
+func (l local) Create(name string, options hdfs.CreateOptions) (output, error) {
 	if err := l.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return nil, err
 	}
 	l.Discard(checksumPath(name))
-	// A leftover temporary file may be a link, which must not be written through.
-	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	if strings.HasSuffix(name, temporarySuffix) {
-		l.Discard(name)
-		flags |= os.O_EXCL
+	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	if options.Overwrite {
+		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	}
 	file, err := os.OpenFile(native(name), flags, 0o666)
 	return localOutput{file}, localError(name, err)

@@ -22,7 +22,7 @@ import (
 // The exit codes, beside 0.
 const (
 	exitFailed      = 1
-	exitInterrupted = 130
+	exitInterrupted = tool.ExitInterrupted
 	exitUsage       = 255
 )
 

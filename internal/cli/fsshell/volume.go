@@ -78,7 +78,7 @@ func (s *shell) connect(authority string) (volume, error) {
 	}
 	options := locate.Options{Cluster: s.env.Cluster, Settings: s.settings}
 	if authority != "" {
-		if usual, err := s.connect(""); err == nil && usual.(*remote).cluster.Serves(authority) {
+		if usual, err := s.connect(""); err == nil && usual.(*remote).cluster.Serves(s.ctx, authority) {
 			return usual, nil
 		}
 		options.Cluster = "hdfs://" + authority

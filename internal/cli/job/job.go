@@ -102,7 +102,10 @@ func (c command) run(ctx context.Context, env tool.Env, args []string) int {
 		config.Output = ""
 	}
 	_, err = mapreduce.Run(jobclient.WithRuntime(ctx, c.runtime), c.program, config)
-	return report(env, c.name, err)
+	if code := report(env, c.name, err); code == 0 || ctx.Err() == nil {
+		return code
+	}
+	return tool.ExitInterrupted
 }
 
 func report(env tool.Env, name string, err error) int {

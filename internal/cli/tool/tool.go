@@ -9,6 +9,9 @@ import (
 	"golang.org/x/term"
 )
 
+// ExitInterrupted is the exit code after Ctrl-C.
+const ExitInterrupted = 130
+
 // Env is a tool's view of the process.
 type Env struct {
 	Stdin          io.Reader

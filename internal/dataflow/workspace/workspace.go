@@ -20,6 +20,7 @@ import (
 	"sync"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/task/scratch"
 	"github.com/hyrax-data/hyrax/internal/yarn/launch"
 )
 
@@ -195,7 +196,7 @@ func (w *Workspace) write(index int, produce func(io.Writer) (int64, error)) err
 	if err != nil {
 		return err
 	}
-	n, err := produce(io.NewOffsetWriter(out, f.received))
+	n, err := produce(scratch.NewWriter(out, f.received))
 	if err = errors.Join(err, out.Close()); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
+	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/yarn/launch"
 )
 
@@ -81,8 +82,9 @@ func TestAnAccountOwnsItsFilesButNotTheirNames(t *testing.T) {
 	must(t, err)
 	for path, owned := range map[string]bool{output: true, w.Path(1): true, w.WorkDir(): true, w.dir: false, filepath.Dir(w.Path(1)): false} {
 		info, err := os.Stat(path)
-		if must(t, err); account.Owns(info) != owned || info.Mode()&0o022 != 0 || owned && info.Mode()&0o077 != 0 {
-			t.Errorf("%s has the mode %v, and the account owns it: %v", path, info.Mode(), account.Owns(info))
+		must(t, err)
+		if uid, _ := platform.FileOwner(info); (uid != 0) != owned || info.Mode()&0o022 != 0 || owned && info.Mode()&0o077 != 0 {
+			t.Errorf("%s has the mode %v, and the owner %d", path, info.Mode(), uid)
 		}
 	}
 }

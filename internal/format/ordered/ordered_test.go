@@ -82,3 +82,22 @@ func TestRefusesByName(t *testing.T) {
 		t.Errorf("%v: %v", tree{}.children, err)
 	}
 }
+
+func FuzzOrder(f *testing.F) {
+	type key struct {
+		Name   string
+		Number int64
+	}
+	c, err := For[key]()
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add("a\x00", int64(-1), "a", int64(1))
+	f.Fuzz(func(t *testing.T, aName string, aNumber int64, bName string, bNumber int64) {
+		a, b := key{aName, aNumber}, key{bName, bNumber}
+		x, y := bytes.Clone(c.Encode(a)), bytes.Clone(c.Encode(b))
+		if bytes.Compare(x, y) != cmp.Or(strings.Compare(aName, bName), cmp.Compare(aNumber, bNumber)) || c.Decode(x) != a {
+			t.Fatalf("%+v and %+v became %q and %q", a, b, x, y)
+		}
+	})
+}

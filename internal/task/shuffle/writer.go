@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/hyrax-data/hyrax/internal/task/scratch"
 )
 
 const (
@@ -36,7 +38,7 @@ func Create(path string, partitions int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{file: file, out: bufio.NewWriterSize(file, writeBuffer), runs: make([][]extent, partitions), current: -1}
+	w := &Writer{file: file, out: bufio.NewWriterSize(scratch.NewWriter(file, 0), writeBuffer), runs: make([][]extent, partitions), current: -1}
 	return w, w.write([]byte(magic))
 }
 

@@ -34,9 +34,9 @@ func (a Account) String() string {
 func (l *Launcher) AccountFor(p auth.Principal) (Account, error) {
 	canSwitch := l.uid == 0
 	switch {
-	case p.Proof == auth.Owner:
+	case p.Proof == auth.Owner && (p.Account == l.owner || !canSwitch):
 		return Account{}, nil
-	case p.Proof != auth.Local && p.Proof != auth.Trusted:
+	case p.Proof != auth.Owner && p.Proof != auth.Local && p.Proof != auth.Trusted:
 		return Account{}, auth.Denied("%s has proved no Unix account to run programs under", p.User)
 	case canSwitch && p.Account == "":
 		return findAccount(strangerAccount)

@@ -96,15 +96,6 @@ func (a Account) HandOver(dir string) error {
 	return err
 }
 
-// Owns reports whether a file belongs to the account. The node checks it on each open file that it reads for a program.
-func (a Account) Owns(info fs.FileInfo) bool {
-	uid, known := platform.FileOwner(info)
-	if a.unix == nil {
-		return known && int(uid) == os.Geteuid()
-	}
-	return known && uid == a.unix.UID
-}
-
 // Environment returns the variables that a program starts with. The node's own may hold secrets, so few are passed on.
 func (a Account) Environment(home string) []string {
 	name, path := a.name, defaultPath
@@ -124,12 +115,12 @@ func (a Account) Environment(home string) []string {
 }
 
 // Start runs cmd under the account, in a process group of its own that Kill ends.
-// On Linux the program dies with the node. With no cmd.Env it gets Environment(cmd.Dir).
+// On Linux the program gets SIGTERM if the node dies. With no cmd.Env it gets Environment(cmd.Dir).
 func (a Account) Start(cmd *exec.Cmd) error {
 	if cmd.Env == nil {
 		cmd.Env = a.Environment(cmd.Dir)
 	}
-	return platform.StartChild(cmd, a.unix)
+	return platform.StartWorker(cmd, a.unix)
 }
 
 // Kill ends a started program and everything in its process group.

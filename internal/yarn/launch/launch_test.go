@@ -25,6 +25,7 @@ func TestAccountFollowsFromProof(t *testing.T) {
 		want     string // the account, or the start of the refusal
 	}{
 		"owner under another name":  {asRoot, auth.Principal{User: "bob", Proof: auth.Owner, Account: "root"}, own},
+		"owner of another node":     {asRoot, auth.Principal{User: "root", Proof: auth.Owner, Account: unnamedUID}, unnamedUID},
 		"local user":                {asRoot, auth.Principal{User: unnamedUID, Proof: auth.Local, Account: unnamedUID}, unnamedUID},
 		"trusted client as root":    {asRoot, auth.Principal{User: "root", Super: true, Proof: auth.Trusted}, "nobody"},
 		"trusted local user":        {asRoot, auth.Principal{User: "root", Proof: auth.Trusted, Account: unnamedUID}, unnamedUID},
