@@ -18,6 +18,8 @@ import (
 	"github.com/hyrax-data/hyrax/internal/yarn"
 )
 
+const farewell = 500 * time.Millisecond
+
 var errStopping = errors.New("the node is stopping")
 
 // A job carries events to a supervisor.Job and does what that decides.
@@ -115,6 +117,10 @@ func (j *job) awaitClose() {
 	select {
 	case <-j.closed:
 	case <-j.service.ctx.Done():
+		select { // the client gets a moment to hear why its job ended
+		case <-j.closed:
+		case <-time.After(farewell):
+		}
 	}
 }
 
