@@ -97,7 +97,7 @@ type decompressed struct {
 
 func (d decompressed) Read(p []byte) (int, error) {
 	n, err := d.plain.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // one that wraps io.EOF is a broken stream, not its end
 		err = fmt.Errorf("decompressing it: %w. If the %s file is cut short, damaged or padded, make it again", err, d.codec.Name)
 	}
 	return n, err
