@@ -41,7 +41,7 @@ func (w *Writer) startBlock(data []byte, then action) (*pipeline, error) {
 		if err != nil {
 			return nil, errors.Join(append(failures, err)...)
 		}
-		p, err := w.client.startPipeline(block, w.layout.Scheme, data, then)
+		p, err := w.client.startPipeline(block, w.layout, data, then)
 		if err == nil {
 			return p, nil
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 )
 
@@ -42,13 +43,13 @@ type pipeline struct {
 
 // startPipeline sets up a block's nodes and sends its first packet. A small
 // one goes with the request, so that a small file takes one round trip.
-func (c *Client) startPipeline(block *hdfspb.LocatedBlockProto, scheme checksum.Scheme, data []byte, then action) (*pipeline, error) {
+func (c *Client) startPipeline(block *hdfspb.LocatedBlockProto, l layout.Layout, data []byte, then action) (*pipeline, error) {
 	nodes := block.GetLocs()
-	p := &pipeline{block: block, scheme: scheme}
+	p := &pipeline{block: block, scheme: l.Scheme}
 	eager := len(data) <= directRead
 	var err error
 	p.call, err = c.datanodes.Start(c.ctx, c.dataAddress(nodes[0]), transfer.Timeout(len(nodes)), func(conn *transfer.Conn) error {
-		conn.QueueOp(transfer.OpWrite, c.writeRequest(block, scheme))
+		conn.QueueOp(transfer.OpWrite, c.writeRequest(block, l))
 		if p.sent = 0; eager {
 			return p.queue(conn, 0, data, then)
 		}
@@ -77,12 +78,15 @@ func (c *Client) startPipeline(block *hdfspb.LocatedBlockProto, scheme checksum.
 	return p, nil
 }
 
-func (c *Client) writeRequest(block *hdfspb.LocatedBlockProto, scheme checksum.Scheme) *hdfspb.OpWriteBlockProto {
+func (c *Client) writeRequest(block *hdfspb.LocatedBlockProto, l layout.Layout) *hdfspb.OpWriteBlockProto {
 	request := &hdfspb.OpWriteBlockProto{
 		Header: c.operationHeader(block), Targets: block.GetLocs()[1:], PipelineSize: new(uint32(len(block.GetLocs()))),
 		Stage:        hdfspb.OpWriteBlockProto_PIPELINE_SETUP_CREATE.Enum(),
 		MinBytesRcvd: new(uint64(0)), MaxBytesRcvd: new(uint64(0)), LatestGenerationStamp: new(uint64(0)),
-		RequestedChecksum: transfer.SchemeProto(scheme),
+		RequestedChecksum: transfer.SchemeProto(l.Scheme),
+	}
+	if l.DropBehind {
+		request.CachingStrategy = &hdfspb.CachingStrategyProto{DropBehind: new(true)}
 	}
 	if types := block.GetStorageTypes(); len(types) > 0 {
 		request.StorageType, request.TargetStorageTypes = &types[0], types[1:]

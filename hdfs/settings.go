@@ -21,7 +21,8 @@ func (c *Client) layout(options CreateOptions) (layout.Layout, error) {
 	}
 	l, err := layout.Layout{
 		BlockSize: int64(defaults.GetBlockSize()), Replication: int(defaults.GetReplication()),
-		Scheme: checksum.Scheme{Type: checksum.Type(defaults.GetChecksumType()), Chunk: int(defaults.GetBytesPerChecksum())},
+		Scheme:     checksum.Scheme{Type: checksum.Type(defaults.GetChecksumType()), Chunk: int(defaults.GetBytesPerChecksum())},
+		DropBehind: options.DropBehind,
 	}.With(c.cluster.Settings)
 	l.BlockSize, l.Replication = cmp.Or(options.BlockSize, l.BlockSize), cmp.Or(options.Replication, l.Replication)
 	return l, cmp.Or(err, l.Check())

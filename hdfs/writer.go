@@ -20,6 +20,9 @@ type CreateOptions struct {
 	Perm        fs.FileMode // before the umask; zero means 0666
 	BlockSize   int64
 	Replication int
+	// DropBehind hints that the file is not worth its place in the nodes' page caches.
+	// The setting dfs.client.cache.drop.behind.writes overrules it.
+	DropBehind bool
 }
 
 // A Writer writes a new file. The file is whole only if Close returns nil.

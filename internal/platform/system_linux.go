@@ -18,6 +18,9 @@ func StartWriteback(fd uintptr, offset, length int64) {
 	_ = unix.SyncFileRange(int(fd), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }
 
+// DropCache asks the kernel to take a file that has been synced out of the page cache.
+func DropCache(fd uintptr) { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_DONTNEED) }
+
 // Memory returns the bytes of memory that this machine or container has, or 0 if that is unknown.
 func Memory() int64 {
 	var info unix.Sysinfo_t

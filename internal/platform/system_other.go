@@ -13,6 +13,9 @@ func Executable() (string, error) { return os.Executable() }
 // StartWriteback is a hint that only Linux takes.
 func StartWriteback(uintptr, int64, int64) {}
 
+// DropCache is a hint that only Linux takes.
+func DropCache(uintptr) {}
+
 func tcpOwner(_, _ netip.AddrPort) (uint32, error) { return 0, ErrNotLocal }
 
 func disablePacing(uintptr) {}

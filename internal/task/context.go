@@ -30,6 +30,7 @@ type Context struct {
 	host      *Host
 	alive     atomic.Bool
 	scratches int
+	merging   int64 // bytes in the runs that Runs gave
 	files     []*File
 
 	mu       sync.Mutex

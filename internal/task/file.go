@@ -12,7 +12,11 @@ import (
 	"github.com/hyrax-data/hyrax/internal/task/shuffle"
 )
 
-const fileBuffer = 1 << 20
+const (
+	fileBuffer = 1 << 20
+	// A task that merges more than dropBehindFrom needs the page cache for those runs, which its output would push out.
+	dropBehindFrom = 512 << 20
+)
 
 // Files for the client travel as batches, whose first byte says what the rest is.
 const (
@@ -70,7 +74,7 @@ func (c *Context) destination(name string) (destination, error) {
 			return nil, err
 		}
 		// A task that has outlived its job must not bring the directory back.
-		return client.CreateWith(c.Spec.FilePrefix+name, hdfs.CreateOptions{NoParents: true})
+		return client.CreateWith(c.Spec.FilePrefix+name, hdfs.CreateOptions{NoParents: true, DropBehind: c.merging > dropBehindFrom})
 	}
 	if c.Output == nil {
 		return nil, errors.New("the job has no output directory, and the stage no output")

@@ -72,6 +72,9 @@ func (c *Context) Runs(input int) ([]shuffle.Run, error) {
 			return nil, err
 		}
 		c.Alive()
+		for _, run := range runs {
+			c.merging += run.Size()
+		}
 		all, sources = append(all, runs...), sources[max(remote, 1):]
 	}
 	return all, nil

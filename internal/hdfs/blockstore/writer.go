@@ -12,6 +12,9 @@ import (
 
 // A Writer appends to one replica. After any error it can only be closed.
 type Writer struct {
+	// DropBehind takes a plain replica out of the page cache once it is finalized.
+	DropBehind bool
+
 	store *Store
 	id    uint64
 
@@ -217,6 +220,9 @@ func (w *Writer) Finalize() error {
 	err := w.do(func() error {
 		if err := w.seal(Finalized); err != nil {
 			return err
+		}
+		if w.DropBehind && w.plain != nil {
+			platform.DropCache(w.plain.data.Fd())
 		}
 		return w.finish()
 	})

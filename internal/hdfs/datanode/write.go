@@ -34,6 +34,7 @@ func (s *Server) serveWrite(conn *transfer.Conn) error {
 	if err != nil {
 		return refusal(err)
 	}
+	replica.DropBehind = request.GetCachingStrategy().GetDropBehind()
 	r := &receiver{upstream: conn, replica: replica, scheme: scheme, downstream: len(request.Targets)}
 	if r.downstream > 0 {
 		if r.mirror, err = s.startMirror(&request); err != nil {
@@ -63,7 +64,7 @@ func (s *Server) startMirror(request *hdfspb.OpWriteBlockProto) (*transfer.Call,
 	forward := &hdfspb.OpWriteBlockProto{
 		Header: request.Header, Targets: request.Targets[1:], Stage: request.Stage, PipelineSize: request.PipelineSize,
 		MinBytesRcvd: request.MinBytesRcvd, MaxBytesRcvd: request.MaxBytesRcvd,
-		LatestGenerationStamp: request.LatestGenerationStamp, RequestedChecksum: request.RequestedChecksum,
+		LatestGenerationStamp: request.LatestGenerationStamp, RequestedChecksum: request.RequestedChecksum, CachingStrategy: request.CachingStrategy,
 	}
 	address := member.Address(mesh.Data).String()
 	return s.mirrors.Start(s.ctx, address, transfer.Timeout(len(request.Targets)), func(conn *transfer.Conn) error {

@@ -418,6 +418,7 @@ type OpWriteBlockProto struct {
 	MaxBytesRcvd          *uint64                                   `protobuf:"varint,7,req,name=maxBytesRcvd" json:"maxBytesRcvd,omitempty"`
 	LatestGenerationStamp *uint64                                   `protobuf:"varint,8,req,name=latestGenerationStamp" json:"latestGenerationStamp,omitempty"`
 	RequestedChecksum     *ChecksumProto                            `protobuf:"bytes,9,req,name=requestedChecksum" json:"requestedChecksum,omitempty"`
+	CachingStrategy       *CachingStrategyProto                     `protobuf:"bytes,10,opt,name=cachingStrategy" json:"cachingStrategy,omitempty"`
 	StorageType           *StorageTypeProto                         `protobuf:"varint,11,opt,name=storageType,enum=hyrax.hdfs.StorageTypeProto,def=1" json:"storageType,omitempty"`
 	TargetStorageTypes    []StorageTypeProto                        `protobuf:"varint,12,rep,name=targetStorageTypes,enum=hyrax.hdfs.StorageTypeProto" json:"targetStorageTypes,omitempty"`
 	StorageId             *string                                   `protobuf:"bytes,16,opt,name=storageId" json:"storageId,omitempty"`
@@ -517,6 +518,13 @@ func (x *OpWriteBlockProto) GetRequestedChecksum() *ChecksumProto {
 	return nil
 }
 
+func (x *OpWriteBlockProto) GetCachingStrategy() *CachingStrategyProto {
+	if x != nil {
+		return x.CachingStrategy
+	}
+	return nil
+}
+
 func (x *OpWriteBlockProto) GetStorageType() StorageTypeProto {
 	if x != nil && x.StorageType != nil {
 		return *x.StorageType
@@ -545,6 +553,50 @@ func (x *OpWriteBlockProto) GetTargetStorageIds() []string {
 	return nil
 }
 
+type CachingStrategyProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	DropBehind    *bool                  `protobuf:"varint,1,opt,name=dropBehind" json:"dropBehind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CachingStrategyProto) Reset() {
+	*x = CachingStrategyProto{}
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CachingStrategyProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CachingStrategyProto) ProtoMessage() {}
+
+func (x *CachingStrategyProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CachingStrategyProto.ProtoReflect.Descriptor instead.
+func (*CachingStrategyProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CachingStrategyProto) GetDropBehind() bool {
+	if x != nil && x.DropBehind != nil {
+		return *x.DropBehind
+	}
+	return false
+}
+
 // The chunk offset is where the first packet starts: the read's offset, rounded down to a chunk.
 type ReadOpChecksumInfoProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -556,7 +608,7 @@ type ReadOpChecksumInfoProto struct {
 
 func (x *ReadOpChecksumInfoProto) Reset() {
 	*x = ReadOpChecksumInfoProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -568,7 +620,7 @@ func (x *ReadOpChecksumInfoProto) String() string {
 func (*ReadOpChecksumInfoProto) ProtoMessage() {}
 
 func (x *ReadOpChecksumInfoProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -581,7 +633,7 @@ func (x *ReadOpChecksumInfoProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOpChecksumInfoProto.ProtoReflect.Descriptor instead.
 func (*ReadOpChecksumInfoProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{5}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReadOpChecksumInfoProto) GetChecksum() *ChecksumProto {
@@ -611,7 +663,7 @@ type BlockOpResponseProto struct {
 
 func (x *BlockOpResponseProto) Reset() {
 	*x = BlockOpResponseProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +675,7 @@ func (x *BlockOpResponseProto) String() string {
 func (*BlockOpResponseProto) ProtoMessage() {}
 
 func (x *BlockOpResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +688,7 @@ func (x *BlockOpResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockOpResponseProto.ProtoReflect.Descriptor instead.
 func (*BlockOpResponseProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{6}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BlockOpResponseProto) GetStatus() Status {
@@ -685,7 +737,7 @@ const (
 
 func (x *PacketHeaderProto) Reset() {
 	*x = PacketHeaderProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +749,7 @@ func (x *PacketHeaderProto) String() string {
 func (*PacketHeaderProto) ProtoMessage() {}
 
 func (x *PacketHeaderProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +762,7 @@ func (x *PacketHeaderProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PacketHeaderProto.ProtoReflect.Descriptor instead.
 func (*PacketHeaderProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{7}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PacketHeaderProto) GetOffsetInBlock() int64 {
@@ -760,7 +812,7 @@ type PipelineAckProto struct {
 
 func (x *PipelineAckProto) Reset() {
 	*x = PipelineAckProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +824,7 @@ func (x *PipelineAckProto) String() string {
 func (*PipelineAckProto) ProtoMessage() {}
 
 func (x *PipelineAckProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +837,7 @@ func (x *PipelineAckProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineAckProto.ProtoReflect.Descriptor instead.
 func (*PipelineAckProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{8}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PipelineAckProto) GetSeqno() int64 {
@@ -818,7 +870,7 @@ type ClientReadStatusProto struct {
 
 func (x *ClientReadStatusProto) Reset() {
 	*x = ClientReadStatusProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -830,7 +882,7 @@ func (x *ClientReadStatusProto) String() string {
 func (*ClientReadStatusProto) ProtoMessage() {}
 
 func (x *ClientReadStatusProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -843,7 +895,7 @@ func (x *ClientReadStatusProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClientReadStatusProto.ProtoReflect.Descriptor instead.
 func (*ClientReadStatusProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{9}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ClientReadStatusProto) GetStatus() Status {
@@ -863,7 +915,7 @@ type GetReplicaVisibleLengthRequestProto struct {
 
 func (x *GetReplicaVisibleLengthRequestProto) Reset() {
 	*x = GetReplicaVisibleLengthRequestProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +927,7 @@ func (x *GetReplicaVisibleLengthRequestProto) String() string {
 func (*GetReplicaVisibleLengthRequestProto) ProtoMessage() {}
 
 func (x *GetReplicaVisibleLengthRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +940,7 @@ func (x *GetReplicaVisibleLengthRequestProto) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use GetReplicaVisibleLengthRequestProto.ProtoReflect.Descriptor instead.
 func (*GetReplicaVisibleLengthRequestProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{10}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetReplicaVisibleLengthRequestProto) GetBlock() *ExtendedBlockProto {
@@ -907,7 +959,7 @@ type GetReplicaVisibleLengthResponseProto struct {
 
 func (x *GetReplicaVisibleLengthResponseProto) Reset() {
 	*x = GetReplicaVisibleLengthResponseProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +971,7 @@ func (x *GetReplicaVisibleLengthResponseProto) String() string {
 func (*GetReplicaVisibleLengthResponseProto) ProtoMessage() {}
 
 func (x *GetReplicaVisibleLengthResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +984,7 @@ func (x *GetReplicaVisibleLengthResponseProto) ProtoReflect() protoreflect.Messa
 
 // Deprecated: Use GetReplicaVisibleLengthResponseProto.ProtoReflect.Descriptor instead.
 func (*GetReplicaVisibleLengthResponseProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{11}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetReplicaVisibleLengthResponseProto) GetLength() uint64 {
@@ -965,7 +1017,7 @@ const file_internal_hdfs_hdfspb_transfer_proto_rawDesc = "" +
 	"\x06header\x18\x01 \x02(\v2&.hyrax.hdfs.ClientOperationHeaderProtoR\x06header\x12\x16\n" +
 	"\x06offset\x18\x02 \x02(\x04R\x06offset\x12\x10\n" +
 	"\x03len\x18\x03 \x02(\x04R\x03len\x12*\n" +
-	"\rsendChecksums\x18\x04 \x01(\b:\x04trueR\rsendChecksums\"\xac\a\n" +
+	"\rsendChecksums\x18\x04 \x01(\b:\x04trueR\rsendChecksums\"\xf8\a\n" +
 	"\x11OpWriteBlockProto\x12>\n" +
 	"\x06header\x18\x01 \x02(\v2&.hyrax.hdfs.ClientOperationHeaderProtoR\x06header\x127\n" +
 	"\atargets\x18\x02 \x03(\v2\x1d.hyrax.hdfs.DatanodeInfoProtoR\atargets\x12J\n" +
@@ -974,7 +1026,9 @@ const file_internal_hdfs_hdfspb_transfer_proto_rawDesc = "" +
 	"\fminBytesRcvd\x18\x06 \x02(\x04R\fminBytesRcvd\x12\"\n" +
 	"\fmaxBytesRcvd\x18\a \x02(\x04R\fmaxBytesRcvd\x124\n" +
 	"\x15latestGenerationStamp\x18\b \x02(\x04R\x15latestGenerationStamp\x12G\n" +
-	"\x11requestedChecksum\x18\t \x02(\v2\x19.hyrax.hdfs.ChecksumProtoR\x11requestedChecksum\x12D\n" +
+	"\x11requestedChecksum\x18\t \x02(\v2\x19.hyrax.hdfs.ChecksumProtoR\x11requestedChecksum\x12J\n" +
+	"\x0fcachingStrategy\x18\n" +
+	" \x01(\v2 .hyrax.hdfs.CachingStrategyProtoR\x0fcachingStrategy\x12D\n" +
 	"\vstorageType\x18\v \x01(\x0e2\x1c.hyrax.hdfs.StorageTypeProto:\x04DISKR\vstorageType\x12L\n" +
 	"\x12targetStorageTypes\x18\f \x03(\x0e2\x1c.hyrax.hdfs.StorageTypeProtoR\x12targetStorageTypes\x12\x1c\n" +
 	"\tstorageId\x18\x10 \x01(\tR\tstorageId\x12*\n" +
@@ -988,7 +1042,11 @@ const file_internal_hdfs_hdfspb_transfer_proto_rawDesc = "" +
 	"\x17PIPELINE_CLOSE_RECOVERY\x10\x05\x12\x19\n" +
 	"\x15PIPELINE_SETUP_CREATE\x10\x06\x12\x10\n" +
 	"\fTRANSFER_RBW\x10\a\x12\x16\n" +
-	"\x12TRANSFER_FINALIZED\x10\b\"r\n" +
+	"\x12TRANSFER_FINALIZED\x10\b\"6\n" +
+	"\x14CachingStrategyProto\x12\x1e\n" +
+	"\n" +
+	"dropBehind\x18\x01 \x01(\bR\n" +
+	"dropBehind\"r\n" +
 	"\x17ReadOpChecksumInfoProto\x125\n" +
 	"\bchecksum\x18\x01 \x02(\v2\x19.hyrax.hdfs.ChecksumProtoR\bchecksum\x12 \n" +
 	"\vchunkOffset\x18\x02 \x02(\x04R\vchunkOffset\"\xd5\x01\n" +
@@ -1037,7 +1095,7 @@ func file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_hdfs_hdfspb_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_hdfs_hdfspb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_internal_hdfs_hdfspb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_internal_hdfs_hdfspb_transfer_proto_goTypes = []any{
 	(Status)(0), // 0: hyrax.hdfs.Status
 	(OpWriteBlockProto_BlockConstructionStage)(0), // 1: hyrax.hdfs.OpWriteBlockProto.BlockConstructionStage
@@ -1046,42 +1104,44 @@ var file_internal_hdfs_hdfspb_transfer_proto_goTypes = []any{
 	(*ChecksumProto)(nil),                         // 4: hyrax.hdfs.ChecksumProto
 	(*OpReadBlockProto)(nil),                      // 5: hyrax.hdfs.OpReadBlockProto
 	(*OpWriteBlockProto)(nil),                     // 6: hyrax.hdfs.OpWriteBlockProto
-	(*ReadOpChecksumInfoProto)(nil),               // 7: hyrax.hdfs.ReadOpChecksumInfoProto
-	(*BlockOpResponseProto)(nil),                  // 8: hyrax.hdfs.BlockOpResponseProto
-	(*PacketHeaderProto)(nil),                     // 9: hyrax.hdfs.PacketHeaderProto
-	(*PipelineAckProto)(nil),                      // 10: hyrax.hdfs.PipelineAckProto
-	(*ClientReadStatusProto)(nil),                 // 11: hyrax.hdfs.ClientReadStatusProto
-	(*GetReplicaVisibleLengthRequestProto)(nil),   // 12: hyrax.hdfs.GetReplicaVisibleLengthRequestProto
-	(*GetReplicaVisibleLengthResponseProto)(nil),  // 13: hyrax.hdfs.GetReplicaVisibleLengthResponseProto
-	(*ExtendedBlockProto)(nil),                    // 14: hyrax.hdfs.ExtendedBlockProto
-	(*rpcpb.TokenProto)(nil),                      // 15: hyrax.rpc.TokenProto
-	(ChecksumTypeProto)(0),                        // 16: hyrax.hdfs.ChecksumTypeProto
-	(*DatanodeInfoProto)(nil),                     // 17: hyrax.hdfs.DatanodeInfoProto
-	(StorageTypeProto)(0),                         // 18: hyrax.hdfs.StorageTypeProto
+	(*CachingStrategyProto)(nil),                  // 7: hyrax.hdfs.CachingStrategyProto
+	(*ReadOpChecksumInfoProto)(nil),               // 8: hyrax.hdfs.ReadOpChecksumInfoProto
+	(*BlockOpResponseProto)(nil),                  // 9: hyrax.hdfs.BlockOpResponseProto
+	(*PacketHeaderProto)(nil),                     // 10: hyrax.hdfs.PacketHeaderProto
+	(*PipelineAckProto)(nil),                      // 11: hyrax.hdfs.PipelineAckProto
+	(*ClientReadStatusProto)(nil),                 // 12: hyrax.hdfs.ClientReadStatusProto
+	(*GetReplicaVisibleLengthRequestProto)(nil),   // 13: hyrax.hdfs.GetReplicaVisibleLengthRequestProto
+	(*GetReplicaVisibleLengthResponseProto)(nil),  // 14: hyrax.hdfs.GetReplicaVisibleLengthResponseProto
+	(*ExtendedBlockProto)(nil),                    // 15: hyrax.hdfs.ExtendedBlockProto
+	(*rpcpb.TokenProto)(nil),                      // 16: hyrax.rpc.TokenProto
+	(ChecksumTypeProto)(0),                        // 17: hyrax.hdfs.ChecksumTypeProto
+	(*DatanodeInfoProto)(nil),                     // 18: hyrax.hdfs.DatanodeInfoProto
+	(StorageTypeProto)(0),                         // 19: hyrax.hdfs.StorageTypeProto
 }
 var file_internal_hdfs_hdfspb_transfer_proto_depIdxs = []int32{
-	14, // 0: hyrax.hdfs.BaseHeaderProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
-	15, // 1: hyrax.hdfs.BaseHeaderProto.token:type_name -> hyrax.rpc.TokenProto
+	15, // 0: hyrax.hdfs.BaseHeaderProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
+	16, // 1: hyrax.hdfs.BaseHeaderProto.token:type_name -> hyrax.rpc.TokenProto
 	2,  // 2: hyrax.hdfs.ClientOperationHeaderProto.baseHeader:type_name -> hyrax.hdfs.BaseHeaderProto
-	16, // 3: hyrax.hdfs.ChecksumProto.type:type_name -> hyrax.hdfs.ChecksumTypeProto
+	17, // 3: hyrax.hdfs.ChecksumProto.type:type_name -> hyrax.hdfs.ChecksumTypeProto
 	3,  // 4: hyrax.hdfs.OpReadBlockProto.header:type_name -> hyrax.hdfs.ClientOperationHeaderProto
 	3,  // 5: hyrax.hdfs.OpWriteBlockProto.header:type_name -> hyrax.hdfs.ClientOperationHeaderProto
-	17, // 6: hyrax.hdfs.OpWriteBlockProto.targets:type_name -> hyrax.hdfs.DatanodeInfoProto
+	18, // 6: hyrax.hdfs.OpWriteBlockProto.targets:type_name -> hyrax.hdfs.DatanodeInfoProto
 	1,  // 7: hyrax.hdfs.OpWriteBlockProto.stage:type_name -> hyrax.hdfs.OpWriteBlockProto.BlockConstructionStage
 	4,  // 8: hyrax.hdfs.OpWriteBlockProto.requestedChecksum:type_name -> hyrax.hdfs.ChecksumProto
-	18, // 9: hyrax.hdfs.OpWriteBlockProto.storageType:type_name -> hyrax.hdfs.StorageTypeProto
-	18, // 10: hyrax.hdfs.OpWriteBlockProto.targetStorageTypes:type_name -> hyrax.hdfs.StorageTypeProto
-	4,  // 11: hyrax.hdfs.ReadOpChecksumInfoProto.checksum:type_name -> hyrax.hdfs.ChecksumProto
-	0,  // 12: hyrax.hdfs.BlockOpResponseProto.status:type_name -> hyrax.hdfs.Status
-	7,  // 13: hyrax.hdfs.BlockOpResponseProto.readOpChecksumInfo:type_name -> hyrax.hdfs.ReadOpChecksumInfoProto
-	0,  // 14: hyrax.hdfs.PipelineAckProto.reply:type_name -> hyrax.hdfs.Status
-	0,  // 15: hyrax.hdfs.ClientReadStatusProto.status:type_name -> hyrax.hdfs.Status
-	14, // 16: hyrax.hdfs.GetReplicaVisibleLengthRequestProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	7,  // 9: hyrax.hdfs.OpWriteBlockProto.cachingStrategy:type_name -> hyrax.hdfs.CachingStrategyProto
+	19, // 10: hyrax.hdfs.OpWriteBlockProto.storageType:type_name -> hyrax.hdfs.StorageTypeProto
+	19, // 11: hyrax.hdfs.OpWriteBlockProto.targetStorageTypes:type_name -> hyrax.hdfs.StorageTypeProto
+	4,  // 12: hyrax.hdfs.ReadOpChecksumInfoProto.checksum:type_name -> hyrax.hdfs.ChecksumProto
+	0,  // 13: hyrax.hdfs.BlockOpResponseProto.status:type_name -> hyrax.hdfs.Status
+	8,  // 14: hyrax.hdfs.BlockOpResponseProto.readOpChecksumInfo:type_name -> hyrax.hdfs.ReadOpChecksumInfoProto
+	0,  // 15: hyrax.hdfs.PipelineAckProto.reply:type_name -> hyrax.hdfs.Status
+	0,  // 16: hyrax.hdfs.ClientReadStatusProto.status:type_name -> hyrax.hdfs.Status
+	15, // 17: hyrax.hdfs.GetReplicaVisibleLengthRequestProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_internal_hdfs_hdfspb_transfer_proto_init() }
@@ -1096,7 +1156,7 @@ func file_internal_hdfs_hdfspb_transfer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_hdfs_hdfspb_transfer_proto_rawDesc), len(file_internal_hdfs_hdfspb_transfer_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

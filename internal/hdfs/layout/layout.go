@@ -20,6 +20,8 @@ type Layout struct {
 	BlockSize   int64
 	Replication int
 	Scheme      checksum.Scheme
+	// DropBehind asks the nodes not to keep the file's blocks in their page caches.
+	DropBehind bool
 }
 
 // Default is a Hyrax cluster's.
@@ -30,7 +32,8 @@ func (l Layout) With(settings conf.Settings) (Layout, error) {
 	blockSize, blockErr := settings.Bytes("dfs.blocksize", l.BlockSize)
 	replication, replicationErr := settings.Int("dfs.replication", int64(l.Replication))
 	chunk, chunkErr := settings.Int("dfs.bytes-per-checksum", int64(l.Scheme.Chunk))
-	l.BlockSize, l.Replication, l.Scheme.Chunk = blockSize, int(replication), int(chunk)
+	dropBehind, dropErr := settings.Bool("dfs.client.cache.drop.behind.writes", l.DropBehind)
+	l.BlockSize, l.Replication, l.Scheme.Chunk, l.DropBehind = blockSize, int(replication), int(chunk), dropBehind
 	switch name := settings.String("dfs.checksum.type", ""); name {
 	case "":
 	case "CRC32":
@@ -40,7 +43,7 @@ func (l Layout) With(settings conf.Settings) (Layout, error) {
 	default:
 		return l, fmt.Errorf("dfs.checksum.type is %s: set it to CRC32C or CRC32", name)
 	}
-	return l, errors.Join(blockErr, replicationErr, chunkErr)
+	return l, errors.Join(blockErr, replicationErr, chunkErr, dropErr)
 }
 
 // Check refuses a layout that no file can have.
