@@ -66,7 +66,7 @@ func TestReport(t *testing.T) {
 	}}
 	var table strings.Builder
 	b.report(&table)
-	for _, want := range []string{"| Hyrax | 20.0 ms |  | - | - | 30.0 MB | 3 |", "| Apache Hadoop | 1.80 s | 90.0x |"} {
+	for _, want := range []string{"| Hyrax | 20.0 ms |  | - | - | 30.0 MB | 3, 1.00 ms to 1.00 s |", "| Apache Hadoop | 1.80 s | 90.0x |"} {
 		if !strings.Contains(table.String(), want) {
 			t.Errorf("%q is not in\n%s", want, &table)
 		}

@@ -33,7 +33,7 @@ func (b *bench) title(name string) string {
 
 func (b *bench) report(w io.Writer) {
 	fmt.Fprintf(w, "%d cores, %s of memory, %s.\n\n", runtime.NumCPU(), formatBytes(platform.Memory()), runtime.Version())
-	fmt.Fprintln(w, "| Work | System | Result | Hyrax is better by | Server CPU | Client CPU | Server's peak memory | Runs |")
+	fmt.Fprintln(w, "| Work | System | Result | Hyrax is better by | Server CPU | Client CPU | Server's peak memory | Runs, fastest to slowest |")
 	fmt.Fprintln(w, "| --- | --- | --: | --: | --: | --: | --: | --: |")
 	for _, row := range b.rows {
 		title := b.title(row.name)
@@ -47,8 +47,8 @@ func (b *bench) report(w io.Writer) {
 			if measured && system != hyrax {
 				ratio = threeDigits(r.figure()/ours.figure()) + "x"
 			}
-			fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s | %s | %d |\n", title, systemTitles[system], r.headline(), ratio,
-				formatDuration(r.serverCPU), formatDuration(r.clientCPU), formatBytes(r.memory), r.runs)
+			fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s | %s | %s |\n", title, systemTitles[system], r.headline(), ratio,
+				formatDuration(r.serverCPU), formatDuration(r.clientCPU), formatBytes(r.memory), r.spread())
 			title = ""
 		}
 	}
@@ -67,6 +67,13 @@ func (r result) headline() string {
 		return formatBytes(r.memory)
 	}
 	return formatDuration(r.elapsed)
+}
+
+func (r result) spread() string {
+	if r.runs == 1 {
+		return "1"
+	}
+	return fmt.Sprintf("%d, %s to %s", r.runs, formatDuration(r.fastest), formatDuration(r.slowest))
 }
 
 func threeDigits(x float64) string {
