@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -70,14 +68,5 @@ func TestReport(t *testing.T) {
 		if !strings.Contains(table.String(), want) {
 			t.Errorf("%q is not in\n%s", want, &table)
 		}
-	}
-}
-
-func TestATreeIncludesItsDescendants(t *testing.T) {
-	if runtime.GOOS != "linux" || os.Getppid() == 0 {
-		t.Skip("needs a parent in /proc")
-	}
-	if !slices.ContainsFunc(treeOf(os.Getppid()), func(p process) bool { return p.pid == os.Getpid() && p.memory > 0 }) {
-		t.Error("this process is not under its parent")
 	}
 }

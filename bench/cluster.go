@@ -77,8 +77,8 @@ func (c *cluster) start() error {
 		if err != nil {
 			return sample{}, err
 		}
-		used := usageOf(c.server.PID())
-		return sample{elapsed: c.server.Startup, serverCPU: used.cpu, memory: used.memory}, nil
+		used := harness.UsageOf(c.server.PID())
+		return sample{elapsed: c.server.Startup, serverCPU: used.CPU, memory: used.Memory}, nil
 	}
 	if !slices.Contains(c.rowsFor(c.systems[0]), "start") {
 		_, err := once()
@@ -94,14 +94,13 @@ func (c *cluster) stop() error {
 	}
 	server := c.server
 	c.server = nil
-	tree := treeOf(server.PID())
 	server.Stop()
-	return errors.Join(awaitExit(tree), os.RemoveAll(server.Dir))
+	return os.RemoveAll(server.Dir)
 }
 
 func (c *cluster) idle(name string) error {
 	time.Sleep(settleTime)
-	return c.record(name, c.systems[0], result{sample: sample{memory: usageOf(c.server.PID()).memory}, runs: 1}, nil)
+	return c.record(name, c.systems[0], result{sample: sample{memory: harness.UsageOf(c.server.PID()).Memory}, runs: 1}, nil)
 }
 
 // command returns the system's own client: hyrax, or Apache's.

@@ -57,8 +57,8 @@ func (b *bench) repeat(once func() (sample, error)) (result, error) {
 
 // measure times work, and watches the server's process tree meanwhile.
 func measure(server int, work func() error) (sample, error) {
-	before := usageOf(server)
-	peak, done := before.memory, make(chan struct{})
+	before := harness.UsageOf(server)
+	peak, done := before.Memory, make(chan struct{})
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
 		for {
@@ -66,7 +66,7 @@ func measure(server int, work func() error) (sample, error) {
 			case <-done:
 				return
 			case <-time.After(sampleEvery):
-				peak = max(peak, usageOf(server).memory)
+				peak = max(peak, harness.UsageOf(server).Memory)
 			}
 		}
 	})
@@ -75,8 +75,8 @@ func measure(server int, work func() error) (sample, error) {
 	elapsed := time.Since(began)
 	close(done)
 	watcher.Wait()
-	after := usageOf(server)
-	return sample{elapsed: elapsed, serverCPU: after.cpu - before.cpu, memory: max(peak, after.memory)}, err
+	after := harness.UsageOf(server)
+	return sample{elapsed: elapsed, serverCPU: after.CPU - before.CPU, memory: max(peak, after.Memory)}, err
 }
 
 // measureCommand times a whole command, and returns its output.

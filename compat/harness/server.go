@@ -110,6 +110,7 @@ func (s *Server) PID() int { return s.cmd.Process.Pid }
 
 // Stop asks the server to end, and kills it if it does not.
 func (s *Server) Stop() {
+	defer awaitExit(s.processes())
 	_ = s.cmd.Process.Signal(syscall.SIGTERM) // it may have ended already
 	select {
 	case <-s.exited:
@@ -120,6 +121,7 @@ func (s *Server) Stop() {
 
 // Kill ends the server as `kill -9` does.
 func (s *Server) Kill() {
+	defer awaitExit(s.processes())
 	_ = platform.KillGroup(s.cmd.Process)
 	<-s.exited
 }

@@ -1,4 +1,4 @@
-package main
+package harness
 
 import (
 	"fmt"
@@ -13,15 +13,16 @@ import (
 // tick is the unit of CPU time in /proc.
 const tick = 10 * time.Millisecond
 
-type usage struct {
-	cpu    time.Duration // including that of children which have ended
-	memory int64         // resident bytes; pages that processes share count for each
+// Usage is what processes have used.
+type Usage struct {
+	CPU    time.Duration // including that of children which have ended
+	Memory int64         // resident bytes; pages that processes share count for each
 }
 
 type process struct {
 	pid, parent int
 	ended       bool
-	usage
+	Usage
 }
 
 // readProcess parses /proc/PID/stat, whose second field may hold anything. See proc(5).
@@ -35,9 +36,9 @@ func readProcess(pid int) (process, bool) {
 		value, _ := strconv.ParseInt(fields[number-3], 10, 64)
 		return value
 	}
-	return process{pid: pid, parent: int(field(4)), ended: fields[0] == "Z" && field(20) <= 1, usage: usage{
-		cpu:    time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
-		memory: field(24) * int64(os.Getpagesize()),
+	return process{pid: pid, parent: int(field(4)), ended: fields[0] == "Z" && field(20) <= 1, Usage: Usage{
+		CPU:    time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
+		Memory: field(24) * int64(os.Getpagesize()),
 	}}, true
 }
 
@@ -63,24 +64,35 @@ func treeOf(root int) []process {
 	return tree
 }
 
-func usageOf(root int) usage {
-	var total usage
+func (s *Server) processes() []process {
+	select {
+	case <-s.exited: // its id may be another's by now
+		return nil
+	default:
+		return treeOf(s.PID())
+	}
+}
+
+// UsageOf adds up a process and all its descendants.
+func UsageOf(root int) Usage {
+	var total Usage
 	for _, p := range treeOf(root) {
-		total.cpu, total.memory = total.cpu+p.cpu, total.memory+p.memory
+		total.CPU, total.Memory = total.CPU+p.CPU, total.Memory+p.Memory
 	}
 	return total
 }
 
 // awaitExit waits until a stopped server's processes have let go of their ports and files.
-func awaitExit(tree []process) error {
+// One that stays would spoil every later test and measurement, so it ends the run.
+func awaitExit(tree []process) {
 	for giveUp := time.Now().Add(time.Minute); time.Now().Before(giveUp); time.Sleep(tick) {
 		tree = slices.DeleteFunc(tree, func(p process) bool {
 			now, found := readProcess(p.pid)
 			return !found || now.ended
 		})
 		if len(tree) == 0 {
-			return nil
+			return
 		}
 	}
-	return fmt.Errorf("process %d outlives its server", tree[0].pid)
+	panic(fmt.Sprintf("process %d outlives its server", tree[0].pid))
 }
