@@ -7,6 +7,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -90,12 +91,10 @@ func (w *Writer) untilReady(try func() (ready bool, err error)) error {
 		if ready, err := try(); ready || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(delay):
-			waited += delay
-		case <-w.client.ctx.Done():
+		if !wait.Sleep(w.client.ctx, delay) {
 			return w.client.ctx.Err()
 		}
+		waited += delay
 	}
 	return fmt.Errorf("after %v the NameNode has still not heard of enough replicas of the last block", notYetLimit)
 }

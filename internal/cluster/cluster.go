@@ -15,6 +15,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -116,9 +117,7 @@ func (c *Cluster) Announce(ctx context.Context) error {
 			return err
 		}
 		c.config.Logger.Debug("not serving yet", "reason", err)
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, retryPause) {
 			return fmt.Errorf("%w: %w", context.Cause(ctx), err)
 		}
 	}

@@ -2,6 +2,7 @@ package conf
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 )
@@ -35,9 +36,7 @@ func (s Settings) expand() error {
 			expanded[key] = value
 		}
 	}
-	for key, value := range expanded {
-		s[key] = value
-	}
+	maps.Copy(s, expanded)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -48,10 +49,7 @@ func (j *job) converse(ctx context.Context, node mesh.ID, l *link) error {
 	nodes := j.service.config.Mesh
 	conn, err := nodes.Dial(ctx, node, agent.Service)
 	if err != nil {
-		select {
-		case <-time.After(redialPause):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx, redialPause)
 		return err
 	}
 	defer conn.Close()

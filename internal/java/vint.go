@@ -56,3 +56,9 @@ func vlongSize(first byte) int {
 func AppendText[T string | []byte](dst []byte, s T) []byte {
 	return append(AppendVLong(dst, int64(len(s))), s...)
 }
+
+// ParseText reverses AppendText, and reports whether b is exactly one Text.
+func ParseText(b []byte) ([]byte, bool) {
+	length, n := VLong(b)
+	return b[n:], n > 0 && length == int64(len(b)-n)
+}

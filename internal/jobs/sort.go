@@ -69,11 +69,7 @@ func classNamed(name string) class {
 	c.Append, c.Parse = text.Appender[[]byte](), func(b []byte) ([]byte, bool) { return b, true }
 	switch strings.TrimPrefix(name, seqfile.ClassPrefix) {
 	case "Text":
-		c.Append, c.print = java.AppendText[[]byte], text.Appender[[]byte]()
-		c.Parse = func(b []byte) ([]byte, bool) {
-			length, n := java.VLong(b)
-			return b[n:], n > 0 && length == int64(len(b)-n)
-		}
+		c.Append, c.Parse, c.print = java.AppendText[[]byte], java.ParseText, text.Appender[[]byte]()
 	case "BytesWritable":
 		c.Writable, _ = seqfile.WritableFor[[]byte]() // that type has a class
 		c.print = java.AppendHex

@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/task", "internal/format"},
 	{"hdfs", "internal/hdfs/hdfspb", "internal/hdfs/transfer", "internal/hdfs/checksum", "internal/hdfs/layout", "internal/hdfs/commit"},
 	{"internal/mesh", "internal/locate", "internal/datadir", "internal/daemon"},
-	{"internal/auth", "internal/rpc", "internal/conf", "internal/java", "internal/glob", "internal/platform", "internal/seeded"},
+	{"internal/auth", "internal/rpc", "internal/conf", "internal/java", "internal/glob", "internal/platform", "internal/seeded", "internal/wait"},
 }
 
 const firstClientLayer = 6

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -29,10 +30,7 @@ func (o *Outbox[T]) Push(item T) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.items = append(o.items, item)
-	select {
-	case o.filled <- struct{}{}:
-	default:
-	}
+	wait.Wake(o.filled)
 }
 
 // Take waits for items, and returns none if tick or the end of ctx comes first. It has one caller at a time.

@@ -39,9 +39,7 @@ type envelope struct {
 func (e *envelope) encode() []byte {
 	b := make([]byte, fixedLength, fixedLength+32+len(e.Call.Client)+len(e.Command))
 	b[0], b[1] = entryFormat, e.Version
-	for _, n := range [...]uint64{e.node, e.boot, e.sequence, e.follows, uint64(uint32(e.Call.ID)), uint64(len(e.Call.Client))} {
-		b = binary.AppendUvarint(b, n)
-	}
+	b = encodeNumbers(b, e.node, e.boot, e.sequence, e.follows, uint64(uint32(e.Call.ID)), uint64(len(e.Call.Client)))
 	return append(append(b, e.Call.Client...), e.Command...)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -103,9 +104,7 @@ func (c *Client) Invoke(ctx context.Context, protocol, method string, request []
 		if conn != nil && ClassOf(err) == ClassStandby && len(c.config.Addresses) > 1 {
 			conn.fail(errors.New("the server is a standby"))
 		}
-		select {
-		case <-time.After(min(time.Duration(attempt)*25*time.Millisecond, maxRetryPause)):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, min(time.Duration(attempt)*25*time.Millisecond, maxRetryPause)) {
 			return nil, context.Cause(ctx)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -22,10 +23,7 @@ func (s *Service) keepSession() {
 			return
 		}
 		s.config.Logger.Debug("no session with the resource manager", "reason", err)
-		select {
-		case <-time.After(reconnectPause):
-		case <-s.ctx.Done():
-		}
+		wait.Sleep(s.ctx, reconnectPause)
 	}
 }
 
@@ -48,12 +46,7 @@ func (s *Service) runSession() error {
 
 // cancelWhenReplaced leaves a leader that froze, which closes no stream.
 func (s *Service) cancelWhenReplaced(ctx context.Context, leader mesh.ID, cancel func()) {
-	for {
-		select {
-		case <-time.After(leaderCheck):
-		case <-ctx.Done():
-			return
-		}
+	for wait.Sleep(ctx, leaderCheck) {
 		if current, err := s.config.Group.Leader(ctx); err == nil && current != leader {
 			cancel()
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/hyrax-data/hyrax/internal/cli/tool"
+	"github.com/hyrax-data/hyrax/internal/platform"
 )
 
 // redrawEvery is also how long a copy runs before a bar shows at all.
@@ -28,7 +28,7 @@ type progress struct {
 
 // startProgress shows a spinner instead if the size cannot be known.
 func startProgress(out io.Writer, label string, sized bool) *progress {
-	if !tool.IsTerminal(out) {
+	if !platform.IsTerminal(out) {
 		return nil
 	}
 	total := int64(-1)

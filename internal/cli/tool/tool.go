@@ -4,9 +4,6 @@ package tool
 import (
 	"context"
 	"io"
-	"os"
-
-	"golang.org/x/term"
 )
 
 // ExitInterrupted is the exit code after Ctrl-C.
@@ -21,9 +18,3 @@ type Env struct {
 
 // Main runs a tool and returns its exit code. ctx ends on the first Ctrl-C; a second one ends the process.
 type Main func(ctx context.Context, env Env, args []string) int
-
-// IsTerminal reports whether a person is watching w.
-func IsTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}

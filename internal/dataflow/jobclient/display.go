@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/hyrax-data/hyrax/internal/platform"
 )
 
 // patience is how long a job may have no running task before the display says why.
@@ -31,7 +33,7 @@ type Display struct {
 // NewDisplay returns a display on log, which may be nil.
 func NewDisplay(log io.Writer) *Display {
 	d := &Display{log: log, started: time.Now(), active: time.Now()}
-	if file, ok := log.(*os.File); ok && isTerminal(file) {
+	if file, ok := log.(*os.File); ok && platform.IsTerminal(file) {
 		if d.width, _, _ = term.GetSize(int(file.Fd())); d.width <= 0 {
 			d.width = 80
 		}
@@ -41,8 +43,6 @@ func NewDisplay(log io.Writer) *Display {
 	}
 	return d
 }
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // Show is a Submission's Progress.
 func (d *Display) Show(status *Status) {
@@ -115,7 +115,7 @@ func (d *Display) Clear() {
 
 // Beside returns out, such that writing to it first removes the bar if they share a terminal.
 func (d *Display) Beside(out io.Writer) io.Writer {
-	if file, ok := out.(*os.File); !ok || !isTerminal(file) {
+	if !platform.IsTerminal(out) {
 		return out
 	}
 	return clearing{d, out}

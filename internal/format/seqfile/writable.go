@@ -78,8 +78,8 @@ func number[T any](name string, size int, toBits func(T) uint64, fromBits func(u
 }
 
 func parseText(b []byte) (string, bool) {
-	length, n := java.VLong(b)
-	return chunk.String(b[n:]), n > 0 && length == int64(len(b)-n)
+	text, whole := java.ParseText(b)
+	return chunk.String(text), whole
 }
 
 func appendBytes(dst, v []byte) []byte {

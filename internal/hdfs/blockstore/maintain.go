@@ -5,16 +5,15 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 // retryDelay spaces out maintenance on a disk that is full or failing.
 const retryDelay = 5 * time.Second
 
 func (s *Store) wakeMaintenance() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	wait.Wake(s.wake)
 }
 
 func (s *Store) maintainLoop() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/blockstore"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -49,18 +50,11 @@ func (r *Reporter) Notify(replica blockstore.Replica) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.news) == maxNews {
-		signal(r.surveyDue)
+		wait.Wake(r.surveyDue)
 		return
 	}
 	r.news = append(r.news, replica.ID)
-	signal(r.hasNews)
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	wait.Wake(r.hasNews)
 }
 
 // Start reports on store until Close, and answers the leader's questions on peers.
@@ -79,13 +73,6 @@ func (r *Reporter) Close() {
 	r.workers.Wait()
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 func (r *Reporter) beat(ctx context.Context) {
 	var done Receipt
 	for ctx.Err() == nil {
@@ -96,7 +83,7 @@ func (r *Reporter) beat(ctx context.Context) {
 		orders, err := BeatMethod.Call(ctx, r.leader, &Beat{Space{usage.Capacity, usage.Used, usage.Free}, done})
 		if err != nil {
 			r.log.Debug("a heartbeat failed", "error", err)
-			pause(ctx, retryDelay)
+			wait.Sleep(ctx, retryDelay)
 			continue
 		}
 		if done == (Receipt{}) {
@@ -104,7 +91,7 @@ func (r *Reporter) beat(ctx context.Context) {
 		}
 		r.delete(orders.Delete)
 		if orders.Survey || orders.Receipt.Term != done.Term {
-			signal(r.surveyDue)
+			wait.Wake(r.surveyDue)
 		}
 		done = orders.Receipt
 	}
@@ -126,13 +113,13 @@ func (r *Reporter) reportNews(ctx context.Context) {
 			return
 		case <-r.hasNews:
 		}
-		pause(ctx, newsDelay)
+		wait.Sleep(ctx, newsDelay)
 		r.mu.Lock()
 		news := r.news
 		r.news = nil
 		r.mu.Unlock()
 		if err := r.report(ctx, news); err != nil {
-			signal(r.surveyDue)
+			wait.Wake(r.surveyDue)
 		}
 	}
 }
@@ -158,17 +145,17 @@ func (r *Reporter) report(ctx context.Context, blocks []uint64) error {
 }
 
 func (r *Reporter) surveyWhenDue(ctx context.Context) {
-	for wait := surveyInterval; ; {
+	for delay := surveyInterval; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.surveyDue:
-		case <-time.After(wait):
+		case <-time.After(delay):
 		}
-		wait = surveyInterval
+		delay = surveyInterval
 		if err := r.survey(ctx); err != nil && ctx.Err() == nil {
 			r.log.Warn("a block report failed", "error", err)
-			wait = 10 * time.Second
+			delay = 10 * time.Second
 		}
 	}
 }
@@ -194,7 +181,7 @@ func (r *Reporter) survey(ctx context.Context) error {
 			return err
 		}
 		if from = doubts.Next; from != 0 {
-			pause(ctx, min(4*time.Since(start), time.Second))
+			wait.Sleep(ctx, min(4*time.Since(start), time.Second))
 		}
 	}
 	return nil

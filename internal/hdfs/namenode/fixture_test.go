@@ -19,6 +19,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/mesh/meshtest"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 func must(t testing.TB, errs ...error) {
@@ -205,7 +206,7 @@ func (f *fixture) holds(node mesh.ID, block uint64) bool {
 func (f *fixture) eventually(what string, done func() bool) {
 	f.t.Helper()
 	for !done() {
-		if !pause(f.ctx, 5*time.Millisecond) {
+		if !wait.Sleep(f.ctx, 5*time.Millisecond) {
 			f.t.Fatalf("timed out waiting until %s", what)
 		}
 	}

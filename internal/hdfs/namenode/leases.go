@@ -9,6 +9,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -77,7 +78,7 @@ func (c *call) expireLeases() {
 	// A create whose answer was lost renewed nothing, so a file counts as silent
 	// only from the second sweep that meets it.
 	var seen namespace.InodeID
-	for pause(c.ctx, c.leaseSweep) {
+	for wait.Sleep(c.ctx, c.leaseSweep) {
 		var expired []namespace.Inode
 		holders, newest := map[string]bool{}, seen
 		err := c.read(func(v namespace.View) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -35,7 +36,7 @@ func (s *service) lead(ctx context.Context) {
 	}
 	own := &call{term: t, ctx: ctx, user: access.User{Name: s.Owner, Super: true}}
 	for own.found() != nil {
-		if !pause(ctx, retryDelay) {
+		if !wait.Sleep(ctx, retryDelay) {
 			return
 		}
 	}
@@ -45,16 +46,6 @@ func (s *service) lead(ctx context.Context) {
 	duties.Go(own.reap)
 	duties.Go(own.expireLeases)
 	duties.Wait()
-}
-
-// pause waits for d, and reports whether ctx lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // awaitTerm holds a call between this node's election and its being ready to lead.
@@ -93,10 +84,7 @@ func (c *call) found() error {
 }
 
 func (t *term) wakeReaper() {
-	select {
-	case t.buried <- struct{}{}:
-	default:
-	}
+	wait.Wake(t.buried)
 }
 
 // reap frees what was deleted, a little at a time. It also looks now and then
@@ -107,7 +95,7 @@ func (c *call) reap() {
 		case <-c.ctx.Done():
 			return
 		case <-c.buried:
-			pause(c.ctx, reapDelay)
+			wait.Sleep(c.ctx, reapDelay)
 		case <-time.After(10 * time.Second):
 		}
 		var more bool

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/hyrax-data/hyrax/internal/format/text"
 	"github.com/hyrax-data/hyrax/mapreduce"
 )
 
@@ -77,10 +77,10 @@ func (c *command) mapper(settings mapreduce.Settings) (mapreduce.Mapper[[]byte, 
 	switch format := settings.String(InputFormat, "TextInputFormat"); strings.TrimPrefix(format, "org.apache.hadoop.mapred.") {
 	case "TextInputFormat":
 		ignore, err := settings.Bool(ignoreKey, true)
-		return pipeMapper(c, mapreduce.Text(), ignore, func(dst []byte, offset int64) []byte { return strconv.AppendInt(dst, offset, 10) }), err
+		return pipeMapper(c, mapreduce.Text(), ignore, text.Appender[int64]()), err
 	case "KeyValueTextInputFormat":
 		ignore, err := settings.Bool(ignoreKey, false)
-		return pipeMapper(c, mapreduce.KeyValueText(), ignore, func(dst []byte, key string) []byte { return append(dst, key...) }), err
+		return pipeMapper(c, mapreduce.KeyValueText(), ignore, text.Appender[string]()), err
 	default:
 		return mapreduce.Mapper[[]byte, []byte]{}, fmt.Errorf("the input format %s is not supported: use TextInputFormat or KeyValueTextInputFormat", format)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -82,18 +83,11 @@ func (r *Roster) Beat(now time.Time, id namespace.NodeID, space Space, done uint
 		n.doomed, n.handed = n.doomed[n.handed:], 0
 	}
 	if len(n.doomed) > 0 {
-		n.ring()
+		wait.Wake(n.wake)
 	} else {
 		n.doomed = nil
 	}
 	return n.wake
-}
-
-func (n *node) ring() {
-	select {
-	case n.wake <- struct{}{}:
-	default:
-	}
 }
 
 // Lost records that the connection of the Beat at the given time broke. Unless
@@ -114,7 +108,7 @@ func (r *Roster) Doom(blocks []namespace.Block) {
 		for _, id := range block.Nodes {
 			if n := r.node(id); len(n.doomed) < maxQueued {
 				n.doomed = append(n.doomed, uint64(block.ID))
-				n.ring()
+				wait.Wake(n.wake)
 			} else {
 				n.overflow = true
 			}
