@@ -26,6 +26,7 @@ var apacheProtos = []string{
 	"org.apache.hadoop.hdfs.protocol.proto.ClientNamenodeProtocolProtos",
 	"org.apache.hadoop.hdfs.protocol.proto.ClientDatanodeProtocolProtos",
 	"org.apache.hadoop.hdfs.protocol.proto.DataTransferProtos",
+	"org.apache.hadoop.ha.proto.HAServiceProtocolProtos",
 }
 
 type protoScope interface {

@@ -12,7 +12,7 @@ const module = "github.com/hyrax-data/hyrax/"
 
 // layers run from the top down. A folder covers those below it, unless a longer one matches.
 var layers = [][]string{
-	{"bench", "compat", "examples", "cmd", "hyraxtest", "internal/tools", "internal/hdfs/clienttest"},
+	{"bench", "compat", "examples", "cmd", "hyraxtest", "internal/tools", "internal/hdfs/clienttest", "internal/faults"},
 	{"internal/cli", "internal/node"},
 	{"internal/dataflow"},
 	{"internal/yarn"},
@@ -23,9 +23,11 @@ var layers = [][]string{
 	{"mapreduce"},
 	{"internal/dataflow/jobclient", "internal/dataflow/plan", "internal/dataflow/split"},
 	{"internal/task", "internal/format"},
-	{"hdfs", "internal/hdfs/hdfspb", "internal/hdfs/transfer", "internal/hdfs/checksum", "internal/hdfs/layout", "internal/hdfs/commit"},
+	{"hdfs", "internal/hdfs/hdfspb", "internal/hdfs/transfer", "internal/hdfs/checksum", "internal/hdfs/layout", "internal/hdfs/commit",
+		"internal/hdfs/admin", "internal/hdfs/site", "internal/hdfs/trash"},
 	{"internal/mesh", "internal/locate", "internal/datadir", "internal/daemon"},
-	{"internal/auth", "internal/rpc", "internal/conf", "internal/java", "internal/glob", "internal/platform", "internal/seeded", "internal/wait"},
+	{"internal/auth", "internal/rpc", "internal/conf", "internal/java", "internal/glob", "internal/platform", "internal/seeded", "internal/wait",
+		"internal/hdfs/acl", "internal/topology", "internal/web"},
 }
 
 const firstClientLayer = 6

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net"
@@ -32,6 +33,7 @@ type Port string
 const (
 	HDFS    Port = "hdfs"    // Hadoop RPC from clients
 	Data    Port = "data"    // HDFS blocks
+	Web     Port = "web"     // WebHDFS and fsck
 	Shuffle Port = "shuffle" // tasks' output
 	Peer    Port = "peer"    // other nodes
 )
@@ -49,6 +51,7 @@ type Member struct {
 	ID    ID
 	Host  string // where other nodes and tasks reach it
 	Ports map[Port]int
+	Rack  string `cbor:",omitempty" json:",omitempty"` // such as /row1/rack2; see Location
 
 	// Clients use these instead, where given.
 	AdvertisedHost  string
@@ -57,9 +60,15 @@ type Member struct {
 
 // Equal reports whether two members are the same node at the same addresses.
 func (m Member) Equal(other Member) bool {
-	return m.ID == other.ID && m.Host == other.Host && m.AdvertisedHost == other.AdvertisedHost &&
+	return m.ID == other.ID && m.Host == other.Host && m.Rack == other.Rack && m.AdvertisedHost == other.AdvertisedHost &&
 		maps.Equal(m.Ports, other.Ports) && maps.Equal(m.AdvertisedPorts, other.AdvertisedPorts)
 }
+
+// DefaultRack holds the nodes that were given no other.
+const DefaultRack = "/default-rack"
+
+// Location returns the node's rack.
+func (m Member) Location() string { return cmp.Or(m.Rack, DefaultRack) }
 
 // Address returns where nodes and tasks reach a port.
 func (m Member) Address(port Port) Endpoint { return Endpoint{m.Host, m.Ports[port]} }

@@ -4,10 +4,13 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"reflect"
 	"runtime"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/site"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/platform"
@@ -38,6 +41,13 @@ type Config struct {
 	Join            string // a join token
 	Trust           []netip.Prefix
 	Capacity        yarn.Resource // for tasks; a zero field takes DefaultCapacity's
+	// Site holds what Hadoop's *-site.xml files can set. The zero value means site.Default.
+	Site site.Settings
+	// Rack overrules Site.TopologyScript for this node.
+	Rack string
+	// Voters is how many members vote once there are that many: 3, or 5. Zero keeps the cluster's number.
+	Voters int
+	Backup BackupSchedule
 	// Embedded makes the node stop after its last client on the Unix socket.
 	Embedded bool
 	// Console, if set, gets the log as well as the file in Dir.
@@ -45,8 +55,17 @@ type Config struct {
 
 	// FS holds the durable state. The lock, socket, log and scratch files are always on the real disk.
 	FS vfs.FS
+	// Now is the wall clock, which may jump.
+	Now func() time.Time
 	// WrapListener lets a test see every connection that the node accepts.
 	WrapListener func(net.Listener) net.Listener
+}
+
+// BackupSchedule copies the metadata to each of Dirs at an interval, and keeps the newest few there.
+type BackupSchedule struct {
+	Dirs  []string
+	Every time.Duration // zero means an hour
+	Keep  int           // zero means 24
 }
 
 // DefaultCapacity offers every core and half of the memory to tasks, which leaves the rest to the page cache.
@@ -62,6 +81,12 @@ func DefaultCapacity() yarn.Resource {
 func (c Config) withDefaults() Config {
 	if c.FS == nil {
 		c.FS = vfs.Default
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	if reflect.ValueOf(c.Site).IsZero() {
+		c.Site = site.Default
 	}
 	if c.Capacity.MemoryMB == 0 {
 		c.Capacity.MemoryMB = DefaultCapacity().MemoryMB

@@ -49,6 +49,7 @@ type Node struct {
 	mesh      *mesh.Node
 	control   *replog.Group
 	cluster   *cluster.Cluster
+	namespace *replog.Group
 	yarn      *yarn.Service
 	launcher  *launch.Launcher
 	dataflow  *dataflow.Service
@@ -69,7 +70,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	}
 	n := &Node{config: config.withDefaults(), listeners: map[mesh.Port]net.Listener{}}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
-	for _, step := range []func(context.Context) error{n.establish, n.startCluster, n.startHDFS, n.startYARN, n.startDataflow, n.open} {
+	for _, step := range []func(context.Context) error{n.establish, n.startCluster, n.startNameNode, n.startDataNode, n.startWeb, n.startTrash, n.startYARN, n.startDataflow, n.open} {
 		if err := step(ctx); err != nil {
 			n.Close()
 			return nil, explainDisk(err, config.Dir)

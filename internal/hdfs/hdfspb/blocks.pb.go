@@ -91,6 +91,62 @@ func (CreateFlagProto) EnumDescriptor() ([]byte, []int) {
 	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{0}
 }
 
+type AddBlockFlagProto int32
+
+const (
+	AddBlockFlagProto_NO_LOCAL_WRITE         AddBlockFlagProto = 1
+	AddBlockFlagProto_IGNORE_CLIENT_LOCALITY AddBlockFlagProto = 2
+)
+
+// Enum value maps for AddBlockFlagProto.
+var (
+	AddBlockFlagProto_name = map[int32]string{
+		1: "NO_LOCAL_WRITE",
+		2: "IGNORE_CLIENT_LOCALITY",
+	}
+	AddBlockFlagProto_value = map[string]int32{
+		"NO_LOCAL_WRITE":         1,
+		"IGNORE_CLIENT_LOCALITY": 2,
+	}
+)
+
+func (x AddBlockFlagProto) Enum() *AddBlockFlagProto {
+	p := new(AddBlockFlagProto)
+	*p = x
+	return p
+}
+
+func (x AddBlockFlagProto) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AddBlockFlagProto) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_hdfs_hdfspb_blocks_proto_enumTypes[1].Descriptor()
+}
+
+func (AddBlockFlagProto) Type() protoreflect.EnumType {
+	return &file_internal_hdfs_hdfspb_blocks_proto_enumTypes[1]
+}
+
+func (x AddBlockFlagProto) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *AddBlockFlagProto) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = AddBlockFlagProto(num)
+	return nil
+}
+
+// Deprecated: Use AddBlockFlagProto.Descriptor instead.
+func (AddBlockFlagProto) EnumDescriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{1}
+}
+
 type GetBlockLocationsRequestProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
@@ -472,6 +528,7 @@ type AddBlockRequestProto struct {
 	ExcludeNodes  []*DatanodeInfoProto   `protobuf:"bytes,4,rep,name=excludeNodes" json:"excludeNodes,omitempty"`
 	FileId        *uint64                `protobuf:"varint,5,opt,name=fileId,def=0" json:"fileId,omitempty"`
 	FavoredNodes  []string               `protobuf:"bytes,6,rep,name=favoredNodes" json:"favoredNodes,omitempty"`
+	Flags         []AddBlockFlagProto    `protobuf:"varint,7,rep,name=flags,enum=hyrax.hdfs.AddBlockFlagProto" json:"flags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -549,6 +606,13 @@ func (x *AddBlockRequestProto) GetFileId() uint64 {
 func (x *AddBlockRequestProto) GetFavoredNodes() []string {
 	if x != nil {
 		return x.FavoredNodes
+	}
+	return nil
+}
+
+func (x *AddBlockRequestProto) GetFlags() []AddBlockFlagProto {
+	if x != nil {
+		return x.Flags
 	}
 	return nil
 }
@@ -1376,6 +1440,446 @@ func (*UpdatePipelineResponseProto) Descriptor() ([]byte, []int) {
 	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{23}
 }
 
+type AppendRequestProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	ClientName    *string                `protobuf:"bytes,2,req,name=clientName" json:"clientName,omitempty"`
+	Flag          *uint32                `protobuf:"varint,3,opt,name=flag" json:"flag,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendRequestProto) Reset() {
+	*x = AppendRequestProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendRequestProto) ProtoMessage() {}
+
+func (x *AppendRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendRequestProto.ProtoReflect.Descriptor instead.
+func (*AppendRequestProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *AppendRequestProto) GetSrc() string {
+	if x != nil && x.Src != nil {
+		return *x.Src
+	}
+	return ""
+}
+
+func (x *AppendRequestProto) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
+	}
+	return ""
+}
+
+func (x *AppendRequestProto) GetFlag() uint32 {
+	if x != nil && x.Flag != nil {
+		return *x.Flag
+	}
+	return 0
+}
+
+type AppendResponseProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         *LocatedBlockProto     `protobuf:"bytes,1,opt,name=block" json:"block,omitempty"`
+	Stat          *HdfsFileStatusProto   `protobuf:"bytes,2,opt,name=stat" json:"stat,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppendResponseProto) Reset() {
+	*x = AppendResponseProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppendResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppendResponseProto) ProtoMessage() {}
+
+func (x *AppendResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppendResponseProto.ProtoReflect.Descriptor instead.
+func (*AppendResponseProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *AppendResponseProto) GetBlock() *LocatedBlockProto {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
+func (x *AppendResponseProto) GetStat() *HdfsFileStatusProto {
+	if x != nil {
+		return x.Stat
+	}
+	return nil
+}
+
+type GetAdditionalDatanodeRequestProto struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	Src                *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	Blk                *ExtendedBlockProto    `protobuf:"bytes,2,req,name=blk" json:"blk,omitempty"`
+	Existings          []*DatanodeInfoProto   `protobuf:"bytes,3,rep,name=existings" json:"existings,omitempty"`
+	Excludes           []*DatanodeInfoProto   `protobuf:"bytes,4,rep,name=excludes" json:"excludes,omitempty"`
+	NumAdditionalNodes *uint32                `protobuf:"varint,5,req,name=numAdditionalNodes" json:"numAdditionalNodes,omitempty"`
+	ClientName         *string                `protobuf:"bytes,6,req,name=clientName" json:"clientName,omitempty"`
+	FileId             *uint64                `protobuf:"varint,8,opt,name=fileId" json:"fileId,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *GetAdditionalDatanodeRequestProto) Reset() {
+	*x = GetAdditionalDatanodeRequestProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAdditionalDatanodeRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAdditionalDatanodeRequestProto) ProtoMessage() {}
+
+func (x *GetAdditionalDatanodeRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAdditionalDatanodeRequestProto.ProtoReflect.Descriptor instead.
+func (*GetAdditionalDatanodeRequestProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *GetAdditionalDatanodeRequestProto) GetSrc() string {
+	if x != nil && x.Src != nil {
+		return *x.Src
+	}
+	return ""
+}
+
+func (x *GetAdditionalDatanodeRequestProto) GetBlk() *ExtendedBlockProto {
+	if x != nil {
+		return x.Blk
+	}
+	return nil
+}
+
+func (x *GetAdditionalDatanodeRequestProto) GetExistings() []*DatanodeInfoProto {
+	if x != nil {
+		return x.Existings
+	}
+	return nil
+}
+
+func (x *GetAdditionalDatanodeRequestProto) GetExcludes() []*DatanodeInfoProto {
+	if x != nil {
+		return x.Excludes
+	}
+	return nil
+}
+
+func (x *GetAdditionalDatanodeRequestProto) GetNumAdditionalNodes() uint32 {
+	if x != nil && x.NumAdditionalNodes != nil {
+		return *x.NumAdditionalNodes
+	}
+	return 0
+}
+
+func (x *GetAdditionalDatanodeRequestProto) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
+	}
+	return ""
+}
+
+func (x *GetAdditionalDatanodeRequestProto) GetFileId() uint64 {
+	if x != nil && x.FileId != nil {
+		return *x.FileId
+	}
+	return 0
+}
+
+type GetAdditionalDatanodeResponseProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Block         *LocatedBlockProto     `protobuf:"bytes,1,req,name=block" json:"block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetAdditionalDatanodeResponseProto) Reset() {
+	*x = GetAdditionalDatanodeResponseProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetAdditionalDatanodeResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetAdditionalDatanodeResponseProto) ProtoMessage() {}
+
+func (x *GetAdditionalDatanodeResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetAdditionalDatanodeResponseProto.ProtoReflect.Descriptor instead.
+func (*GetAdditionalDatanodeResponseProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *GetAdditionalDatanodeResponseProto) GetBlock() *LocatedBlockProto {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
+type ConcatRequestProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Trg           *string                `protobuf:"bytes,1,req,name=trg" json:"trg,omitempty"`
+	Srcs          []string               `protobuf:"bytes,2,rep,name=srcs" json:"srcs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConcatRequestProto) Reset() {
+	*x = ConcatRequestProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConcatRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConcatRequestProto) ProtoMessage() {}
+
+func (x *ConcatRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConcatRequestProto.ProtoReflect.Descriptor instead.
+func (*ConcatRequestProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *ConcatRequestProto) GetTrg() string {
+	if x != nil && x.Trg != nil {
+		return *x.Trg
+	}
+	return ""
+}
+
+func (x *ConcatRequestProto) GetSrcs() []string {
+	if x != nil {
+		return x.Srcs
+	}
+	return nil
+}
+
+type ConcatResponseProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConcatResponseProto) Reset() {
+	*x = ConcatResponseProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConcatResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConcatResponseProto) ProtoMessage() {}
+
+func (x *ConcatResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConcatResponseProto.ProtoReflect.Descriptor instead.
+func (*ConcatResponseProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{29}
+}
+
+type TruncateRequestProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Src           *string                `protobuf:"bytes,1,req,name=src" json:"src,omitempty"`
+	NewLength     *uint64                `protobuf:"varint,2,req,name=newLength" json:"newLength,omitempty"`
+	ClientName    *string                `protobuf:"bytes,3,req,name=clientName" json:"clientName,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TruncateRequestProto) Reset() {
+	*x = TruncateRequestProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TruncateRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TruncateRequestProto) ProtoMessage() {}
+
+func (x *TruncateRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TruncateRequestProto.ProtoReflect.Descriptor instead.
+func (*TruncateRequestProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *TruncateRequestProto) GetSrc() string {
+	if x != nil && x.Src != nil {
+		return *x.Src
+	}
+	return ""
+}
+
+func (x *TruncateRequestProto) GetNewLength() uint64 {
+	if x != nil && x.NewLength != nil {
+		return *x.NewLength
+	}
+	return 0
+}
+
+func (x *TruncateRequestProto) GetClientName() string {
+	if x != nil && x.ClientName != nil {
+		return *x.ClientName
+	}
+	return ""
+}
+
+type TruncateResponseProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Result        *bool                  `protobuf:"varint,1,req,name=result" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TruncateResponseProto) Reset() {
+	*x = TruncateResponseProto{}
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TruncateResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TruncateResponseProto) ProtoMessage() {}
+
+func (x *TruncateResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_blocks_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TruncateResponseProto.ProtoReflect.Descriptor instead.
+func (*TruncateResponseProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *TruncateResponseProto) GetResult() bool {
+	if x != nil && x.Result != nil {
+		return *x.Result
+	}
+	return false
+}
+
 var File_internal_hdfs_hdfspb_blocks_proto protoreflect.FileDescriptor
 
 const file_internal_hdfs_hdfspb_blocks_proto_rawDesc = "" +
@@ -1411,7 +1915,7 @@ const file_internal_hdfs_hdfspb_blocks_proto_rawDesc = "" +
 	"\x03src\x18\x02 \x02(\tR\x03src\x12\x16\n" +
 	"\x06holder\x18\x03 \x02(\tR\x06holder\x12\x19\n" +
 	"\x06fileId\x18\x04 \x01(\x04:\x010R\x06fileId\"\x1b\n" +
-	"\x19AbandonBlockResponseProto\"\x86\x02\n" +
+	"\x19AbandonBlockResponseProto\"\xbb\x02\n" +
 	"\x14AddBlockRequestProto\x12\x10\n" +
 	"\x03src\x18\x01 \x02(\tR\x03src\x12\x1e\n" +
 	"\n" +
@@ -1420,7 +1924,8 @@ const file_internal_hdfs_hdfspb_blocks_proto_rawDesc = "" +
 	"\bprevious\x18\x03 \x01(\v2\x1e.hyrax.hdfs.ExtendedBlockProtoR\bprevious\x12A\n" +
 	"\fexcludeNodes\x18\x04 \x03(\v2\x1d.hyrax.hdfs.DatanodeInfoProtoR\fexcludeNodes\x12\x19\n" +
 	"\x06fileId\x18\x05 \x01(\x04:\x010R\x06fileId\x12\"\n" +
-	"\ffavoredNodes\x18\x06 \x03(\tR\ffavoredNodes\"L\n" +
+	"\ffavoredNodes\x18\x06 \x03(\tR\ffavoredNodes\x123\n" +
+	"\x05flags\x18\a \x03(\x0e2\x1d.hyrax.hdfs.AddBlockFlagProtoR\x05flags\"L\n" +
 	"\x15AddBlockResponseProto\x123\n" +
 	"\x05block\x18\x01 \x02(\v2\x1d.hyrax.hdfs.LocatedBlockProtoR\x05block\"\x97\x01\n" +
 	"\x14CompleteRequestProto\x12\x10\n" +
@@ -1474,7 +1979,40 @@ const file_internal_hdfs_hdfspb_blocks_proto_rawDesc = "" +
 	"\n" +
 	"storageIDs\x18\x05 \x03(\tR\n" +
 	"storageIDs\"\x1d\n" +
-	"\x1bUpdatePipelineResponseProto*p\n" +
+	"\x1bUpdatePipelineResponseProto\"Z\n" +
+	"\x12AppendRequestProto\x12\x10\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x02 \x02(\tR\n" +
+	"clientName\x12\x12\n" +
+	"\x04flag\x18\x03 \x01(\rR\x04flag\"\x7f\n" +
+	"\x13AppendResponseProto\x123\n" +
+	"\x05block\x18\x01 \x01(\v2\x1d.hyrax.hdfs.LocatedBlockProtoR\x05block\x123\n" +
+	"\x04stat\x18\x02 \x01(\v2\x1f.hyrax.hdfs.HdfsFileStatusProtoR\x04stat\"\xc7\x02\n" +
+	"!GetAdditionalDatanodeRequestProto\x12\x10\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\x120\n" +
+	"\x03blk\x18\x02 \x02(\v2\x1e.hyrax.hdfs.ExtendedBlockProtoR\x03blk\x12;\n" +
+	"\texistings\x18\x03 \x03(\v2\x1d.hyrax.hdfs.DatanodeInfoProtoR\texistings\x129\n" +
+	"\bexcludes\x18\x04 \x03(\v2\x1d.hyrax.hdfs.DatanodeInfoProtoR\bexcludes\x12.\n" +
+	"\x12numAdditionalNodes\x18\x05 \x02(\rR\x12numAdditionalNodes\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x06 \x02(\tR\n" +
+	"clientName\x12\x16\n" +
+	"\x06fileId\x18\b \x01(\x04R\x06fileId\"Y\n" +
+	"\"GetAdditionalDatanodeResponseProto\x123\n" +
+	"\x05block\x18\x01 \x02(\v2\x1d.hyrax.hdfs.LocatedBlockProtoR\x05block\":\n" +
+	"\x12ConcatRequestProto\x12\x10\n" +
+	"\x03trg\x18\x01 \x02(\tR\x03trg\x12\x12\n" +
+	"\x04srcs\x18\x02 \x03(\tR\x04srcs\"\x15\n" +
+	"\x13ConcatResponseProto\"f\n" +
+	"\x14TruncateRequestProto\x12\x10\n" +
+	"\x03src\x18\x01 \x02(\tR\x03src\x12\x1c\n" +
+	"\tnewLength\x18\x02 \x02(\x04R\tnewLength\x12\x1e\n" +
+	"\n" +
+	"clientName\x18\x03 \x02(\tR\n" +
+	"clientName\"/\n" +
+	"\x15TruncateResponseProto\x12\x16\n" +
+	"\x06result\x18\x01 \x02(\bR\x06result*p\n" +
 	"\x0fCreateFlagProto\x12\n" +
 	"\n" +
 	"\x06CREATE\x10\x01\x12\r\n" +
@@ -1483,7 +2021,10 @@ const file_internal_hdfs_hdfspb_blocks_proto_rawDesc = "" +
 	"\x06APPEND\x10\x04\x12\x10\n" +
 	"\fLAZY_PERSIST\x10\x10\x12\r\n" +
 	"\tNEW_BLOCK\x10 \x12\x15\n" +
-	"\x10SHOULD_REPLICATE\x10\x80\x01B2Z0github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"\x10SHOULD_REPLICATE\x10\x80\x01*C\n" +
+	"\x11AddBlockFlagProto\x12\x12\n" +
+	"\x0eNO_LOCAL_WRITE\x10\x01\x12\x1a\n" +
+	"\x16IGNORE_CLIENT_LOCALITY\x10\x02B2Z0github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 
 var (
 	file_internal_hdfs_hdfspb_blocks_proto_rawDescOnce sync.Once
@@ -1497,63 +2038,79 @@ func file_internal_hdfs_hdfspb_blocks_proto_rawDescGZIP() []byte {
 	return file_internal_hdfs_hdfspb_blocks_proto_rawDescData
 }
 
-var file_internal_hdfs_hdfspb_blocks_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_hdfs_hdfspb_blocks_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_internal_hdfs_hdfspb_blocks_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_internal_hdfs_hdfspb_blocks_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_internal_hdfs_hdfspb_blocks_proto_goTypes = []any{
 	(CreateFlagProto)(0),                        // 0: hyrax.hdfs.CreateFlagProto
-	(*GetBlockLocationsRequestProto)(nil),       // 1: hyrax.hdfs.GetBlockLocationsRequestProto
-	(*GetBlockLocationsResponseProto)(nil),      // 2: hyrax.hdfs.GetBlockLocationsResponseProto
-	(*CreateRequestProto)(nil),                  // 3: hyrax.hdfs.CreateRequestProto
-	(*CreateResponseProto)(nil),                 // 4: hyrax.hdfs.CreateResponseProto
-	(*AbandonBlockRequestProto)(nil),            // 5: hyrax.hdfs.AbandonBlockRequestProto
-	(*AbandonBlockResponseProto)(nil),           // 6: hyrax.hdfs.AbandonBlockResponseProto
-	(*AddBlockRequestProto)(nil),                // 7: hyrax.hdfs.AddBlockRequestProto
-	(*AddBlockResponseProto)(nil),               // 8: hyrax.hdfs.AddBlockResponseProto
-	(*CompleteRequestProto)(nil),                // 9: hyrax.hdfs.CompleteRequestProto
-	(*CompleteResponseProto)(nil),               // 10: hyrax.hdfs.CompleteResponseProto
-	(*ReportBadBlocksRequestProto)(nil),         // 11: hyrax.hdfs.ReportBadBlocksRequestProto
-	(*ReportBadBlocksResponseProto)(nil),        // 12: hyrax.hdfs.ReportBadBlocksResponseProto
-	(*RenewLeaseRequestProto)(nil),              // 13: hyrax.hdfs.RenewLeaseRequestProto
-	(*RenewLeaseResponseProto)(nil),             // 14: hyrax.hdfs.RenewLeaseResponseProto
-	(*RecoverLeaseRequestProto)(nil),            // 15: hyrax.hdfs.RecoverLeaseRequestProto
-	(*RecoverLeaseResponseProto)(nil),           // 16: hyrax.hdfs.RecoverLeaseResponseProto
-	(*IsFileClosedRequestProto)(nil),            // 17: hyrax.hdfs.IsFileClosedRequestProto
-	(*IsFileClosedResponseProto)(nil),           // 18: hyrax.hdfs.IsFileClosedResponseProto
-	(*FsyncRequestProto)(nil),                   // 19: hyrax.hdfs.FsyncRequestProto
-	(*FsyncResponseProto)(nil),                  // 20: hyrax.hdfs.FsyncResponseProto
-	(*UpdateBlockForPipelineRequestProto)(nil),  // 21: hyrax.hdfs.UpdateBlockForPipelineRequestProto
-	(*UpdateBlockForPipelineResponseProto)(nil), // 22: hyrax.hdfs.UpdateBlockForPipelineResponseProto
-	(*UpdatePipelineRequestProto)(nil),          // 23: hyrax.hdfs.UpdatePipelineRequestProto
-	(*UpdatePipelineResponseProto)(nil),         // 24: hyrax.hdfs.UpdatePipelineResponseProto
-	(*LocatedBlocksProto)(nil),                  // 25: hyrax.hdfs.LocatedBlocksProto
-	(*FsPermissionProto)(nil),                   // 26: hyrax.hdfs.FsPermissionProto
-	(*HdfsFileStatusProto)(nil),                 // 27: hyrax.hdfs.HdfsFileStatusProto
-	(*ExtendedBlockProto)(nil),                  // 28: hyrax.hdfs.ExtendedBlockProto
-	(*DatanodeInfoProto)(nil),                   // 29: hyrax.hdfs.DatanodeInfoProto
-	(*LocatedBlockProto)(nil),                   // 30: hyrax.hdfs.LocatedBlockProto
-	(*DatanodeIDProto)(nil),                     // 31: hyrax.hdfs.DatanodeIDProto
+	(AddBlockFlagProto)(0),                      // 1: hyrax.hdfs.AddBlockFlagProto
+	(*GetBlockLocationsRequestProto)(nil),       // 2: hyrax.hdfs.GetBlockLocationsRequestProto
+	(*GetBlockLocationsResponseProto)(nil),      // 3: hyrax.hdfs.GetBlockLocationsResponseProto
+	(*CreateRequestProto)(nil),                  // 4: hyrax.hdfs.CreateRequestProto
+	(*CreateResponseProto)(nil),                 // 5: hyrax.hdfs.CreateResponseProto
+	(*AbandonBlockRequestProto)(nil),            // 6: hyrax.hdfs.AbandonBlockRequestProto
+	(*AbandonBlockResponseProto)(nil),           // 7: hyrax.hdfs.AbandonBlockResponseProto
+	(*AddBlockRequestProto)(nil),                // 8: hyrax.hdfs.AddBlockRequestProto
+	(*AddBlockResponseProto)(nil),               // 9: hyrax.hdfs.AddBlockResponseProto
+	(*CompleteRequestProto)(nil),                // 10: hyrax.hdfs.CompleteRequestProto
+	(*CompleteResponseProto)(nil),               // 11: hyrax.hdfs.CompleteResponseProto
+	(*ReportBadBlocksRequestProto)(nil),         // 12: hyrax.hdfs.ReportBadBlocksRequestProto
+	(*ReportBadBlocksResponseProto)(nil),        // 13: hyrax.hdfs.ReportBadBlocksResponseProto
+	(*RenewLeaseRequestProto)(nil),              // 14: hyrax.hdfs.RenewLeaseRequestProto
+	(*RenewLeaseResponseProto)(nil),             // 15: hyrax.hdfs.RenewLeaseResponseProto
+	(*RecoverLeaseRequestProto)(nil),            // 16: hyrax.hdfs.RecoverLeaseRequestProto
+	(*RecoverLeaseResponseProto)(nil),           // 17: hyrax.hdfs.RecoverLeaseResponseProto
+	(*IsFileClosedRequestProto)(nil),            // 18: hyrax.hdfs.IsFileClosedRequestProto
+	(*IsFileClosedResponseProto)(nil),           // 19: hyrax.hdfs.IsFileClosedResponseProto
+	(*FsyncRequestProto)(nil),                   // 20: hyrax.hdfs.FsyncRequestProto
+	(*FsyncResponseProto)(nil),                  // 21: hyrax.hdfs.FsyncResponseProto
+	(*UpdateBlockForPipelineRequestProto)(nil),  // 22: hyrax.hdfs.UpdateBlockForPipelineRequestProto
+	(*UpdateBlockForPipelineResponseProto)(nil), // 23: hyrax.hdfs.UpdateBlockForPipelineResponseProto
+	(*UpdatePipelineRequestProto)(nil),          // 24: hyrax.hdfs.UpdatePipelineRequestProto
+	(*UpdatePipelineResponseProto)(nil),         // 25: hyrax.hdfs.UpdatePipelineResponseProto
+	(*AppendRequestProto)(nil),                  // 26: hyrax.hdfs.AppendRequestProto
+	(*AppendResponseProto)(nil),                 // 27: hyrax.hdfs.AppendResponseProto
+	(*GetAdditionalDatanodeRequestProto)(nil),   // 28: hyrax.hdfs.GetAdditionalDatanodeRequestProto
+	(*GetAdditionalDatanodeResponseProto)(nil),  // 29: hyrax.hdfs.GetAdditionalDatanodeResponseProto
+	(*ConcatRequestProto)(nil),                  // 30: hyrax.hdfs.ConcatRequestProto
+	(*ConcatResponseProto)(nil),                 // 31: hyrax.hdfs.ConcatResponseProto
+	(*TruncateRequestProto)(nil),                // 32: hyrax.hdfs.TruncateRequestProto
+	(*TruncateResponseProto)(nil),               // 33: hyrax.hdfs.TruncateResponseProto
+	(*LocatedBlocksProto)(nil),                  // 34: hyrax.hdfs.LocatedBlocksProto
+	(*FsPermissionProto)(nil),                   // 35: hyrax.hdfs.FsPermissionProto
+	(*HdfsFileStatusProto)(nil),                 // 36: hyrax.hdfs.HdfsFileStatusProto
+	(*ExtendedBlockProto)(nil),                  // 37: hyrax.hdfs.ExtendedBlockProto
+	(*DatanodeInfoProto)(nil),                   // 38: hyrax.hdfs.DatanodeInfoProto
+	(*LocatedBlockProto)(nil),                   // 39: hyrax.hdfs.LocatedBlockProto
+	(*DatanodeIDProto)(nil),                     // 40: hyrax.hdfs.DatanodeIDProto
 }
 var file_internal_hdfs_hdfspb_blocks_proto_depIdxs = []int32{
-	25, // 0: hyrax.hdfs.GetBlockLocationsResponseProto.locations:type_name -> hyrax.hdfs.LocatedBlocksProto
-	26, // 1: hyrax.hdfs.CreateRequestProto.masked:type_name -> hyrax.hdfs.FsPermissionProto
-	26, // 2: hyrax.hdfs.CreateRequestProto.unmasked:type_name -> hyrax.hdfs.FsPermissionProto
-	27, // 3: hyrax.hdfs.CreateResponseProto.fs:type_name -> hyrax.hdfs.HdfsFileStatusProto
-	28, // 4: hyrax.hdfs.AbandonBlockRequestProto.b:type_name -> hyrax.hdfs.ExtendedBlockProto
-	28, // 5: hyrax.hdfs.AddBlockRequestProto.previous:type_name -> hyrax.hdfs.ExtendedBlockProto
-	29, // 6: hyrax.hdfs.AddBlockRequestProto.excludeNodes:type_name -> hyrax.hdfs.DatanodeInfoProto
-	30, // 7: hyrax.hdfs.AddBlockResponseProto.block:type_name -> hyrax.hdfs.LocatedBlockProto
-	28, // 8: hyrax.hdfs.CompleteRequestProto.last:type_name -> hyrax.hdfs.ExtendedBlockProto
-	30, // 9: hyrax.hdfs.ReportBadBlocksRequestProto.blocks:type_name -> hyrax.hdfs.LocatedBlockProto
-	28, // 10: hyrax.hdfs.UpdateBlockForPipelineRequestProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
-	30, // 11: hyrax.hdfs.UpdateBlockForPipelineResponseProto.block:type_name -> hyrax.hdfs.LocatedBlockProto
-	28, // 12: hyrax.hdfs.UpdatePipelineRequestProto.oldBlock:type_name -> hyrax.hdfs.ExtendedBlockProto
-	28, // 13: hyrax.hdfs.UpdatePipelineRequestProto.newBlock:type_name -> hyrax.hdfs.ExtendedBlockProto
-	31, // 14: hyrax.hdfs.UpdatePipelineRequestProto.newNodes:type_name -> hyrax.hdfs.DatanodeIDProto
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	34, // 0: hyrax.hdfs.GetBlockLocationsResponseProto.locations:type_name -> hyrax.hdfs.LocatedBlocksProto
+	35, // 1: hyrax.hdfs.CreateRequestProto.masked:type_name -> hyrax.hdfs.FsPermissionProto
+	35, // 2: hyrax.hdfs.CreateRequestProto.unmasked:type_name -> hyrax.hdfs.FsPermissionProto
+	36, // 3: hyrax.hdfs.CreateResponseProto.fs:type_name -> hyrax.hdfs.HdfsFileStatusProto
+	37, // 4: hyrax.hdfs.AbandonBlockRequestProto.b:type_name -> hyrax.hdfs.ExtendedBlockProto
+	37, // 5: hyrax.hdfs.AddBlockRequestProto.previous:type_name -> hyrax.hdfs.ExtendedBlockProto
+	38, // 6: hyrax.hdfs.AddBlockRequestProto.excludeNodes:type_name -> hyrax.hdfs.DatanodeInfoProto
+	1,  // 7: hyrax.hdfs.AddBlockRequestProto.flags:type_name -> hyrax.hdfs.AddBlockFlagProto
+	39, // 8: hyrax.hdfs.AddBlockResponseProto.block:type_name -> hyrax.hdfs.LocatedBlockProto
+	37, // 9: hyrax.hdfs.CompleteRequestProto.last:type_name -> hyrax.hdfs.ExtendedBlockProto
+	39, // 10: hyrax.hdfs.ReportBadBlocksRequestProto.blocks:type_name -> hyrax.hdfs.LocatedBlockProto
+	37, // 11: hyrax.hdfs.UpdateBlockForPipelineRequestProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
+	39, // 12: hyrax.hdfs.UpdateBlockForPipelineResponseProto.block:type_name -> hyrax.hdfs.LocatedBlockProto
+	37, // 13: hyrax.hdfs.UpdatePipelineRequestProto.oldBlock:type_name -> hyrax.hdfs.ExtendedBlockProto
+	37, // 14: hyrax.hdfs.UpdatePipelineRequestProto.newBlock:type_name -> hyrax.hdfs.ExtendedBlockProto
+	40, // 15: hyrax.hdfs.UpdatePipelineRequestProto.newNodes:type_name -> hyrax.hdfs.DatanodeIDProto
+	39, // 16: hyrax.hdfs.AppendResponseProto.block:type_name -> hyrax.hdfs.LocatedBlockProto
+	36, // 17: hyrax.hdfs.AppendResponseProto.stat:type_name -> hyrax.hdfs.HdfsFileStatusProto
+	37, // 18: hyrax.hdfs.GetAdditionalDatanodeRequestProto.blk:type_name -> hyrax.hdfs.ExtendedBlockProto
+	38, // 19: hyrax.hdfs.GetAdditionalDatanodeRequestProto.existings:type_name -> hyrax.hdfs.DatanodeInfoProto
+	38, // 20: hyrax.hdfs.GetAdditionalDatanodeRequestProto.excludes:type_name -> hyrax.hdfs.DatanodeInfoProto
+	39, // 21: hyrax.hdfs.GetAdditionalDatanodeResponseProto.block:type_name -> hyrax.hdfs.LocatedBlockProto
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_internal_hdfs_hdfspb_blocks_proto_init() }
@@ -1567,8 +2124,8 @@ func file_internal_hdfs_hdfspb_blocks_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_hdfs_hdfspb_blocks_proto_rawDesc), len(file_internal_hdfs_hdfspb_blocks_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   24,
+			NumEnums:      2,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

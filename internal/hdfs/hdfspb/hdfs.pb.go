@@ -148,6 +148,71 @@ func (ChecksumTypeProto) EnumDescriptor() ([]byte, []int) {
 	return file_internal_hdfs_hdfspb_hdfs_proto_rawDescGZIP(), []int{1}
 }
 
+type DatanodeInfoProto_AdminState int32
+
+const (
+	DatanodeInfoProto_NORMAL                  DatanodeInfoProto_AdminState = 0
+	DatanodeInfoProto_DECOMMISSION_INPROGRESS DatanodeInfoProto_AdminState = 1
+	DatanodeInfoProto_DECOMMISSIONED          DatanodeInfoProto_AdminState = 2
+	DatanodeInfoProto_ENTERING_MAINTENANCE    DatanodeInfoProto_AdminState = 3
+	DatanodeInfoProto_IN_MAINTENANCE          DatanodeInfoProto_AdminState = 4
+)
+
+// Enum value maps for DatanodeInfoProto_AdminState.
+var (
+	DatanodeInfoProto_AdminState_name = map[int32]string{
+		0: "NORMAL",
+		1: "DECOMMISSION_INPROGRESS",
+		2: "DECOMMISSIONED",
+		3: "ENTERING_MAINTENANCE",
+		4: "IN_MAINTENANCE",
+	}
+	DatanodeInfoProto_AdminState_value = map[string]int32{
+		"NORMAL":                  0,
+		"DECOMMISSION_INPROGRESS": 1,
+		"DECOMMISSIONED":          2,
+		"ENTERING_MAINTENANCE":    3,
+		"IN_MAINTENANCE":          4,
+	}
+)
+
+func (x DatanodeInfoProto_AdminState) Enum() *DatanodeInfoProto_AdminState {
+	p := new(DatanodeInfoProto_AdminState)
+	*p = x
+	return p
+}
+
+func (x DatanodeInfoProto_AdminState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DatanodeInfoProto_AdminState) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[2].Descriptor()
+}
+
+func (DatanodeInfoProto_AdminState) Type() protoreflect.EnumType {
+	return &file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[2]
+}
+
+func (x DatanodeInfoProto_AdminState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *DatanodeInfoProto_AdminState) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = DatanodeInfoProto_AdminState(num)
+	return nil
+}
+
+// Deprecated: Use DatanodeInfoProto_AdminState.Descriptor instead.
+func (DatanodeInfoProto_AdminState) EnumDescriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_hdfs_proto_rawDescGZIP(), []int{2, 0}
+}
+
 type HdfsFileStatusProto_FileType int32
 
 const (
@@ -181,11 +246,11 @@ func (x HdfsFileStatusProto_FileType) String() string {
 }
 
 func (HdfsFileStatusProto_FileType) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[2].Descriptor()
+	return file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[3].Descriptor()
 }
 
 func (HdfsFileStatusProto_FileType) Type() protoreflect.EnumType {
-	return &file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[2]
+	return &file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[3]
 }
 
 func (x HdfsFileStatusProto_FileType) Number() protoreflect.EnumNumber {
@@ -243,11 +308,11 @@ func (x HdfsFileStatusProto_Flags) String() string {
 }
 
 func (HdfsFileStatusProto_Flags) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[3].Descriptor()
+	return file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[4].Descriptor()
 }
 
 func (HdfsFileStatusProto_Flags) Type() protoreflect.EnumType {
-	return &file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[3]
+	return &file_internal_hdfs_hdfspb_hdfs_proto_enumTypes[4]
 }
 
 func (x HdfsFileStatusProto_Flags) Number() protoreflect.EnumNumber {
@@ -428,11 +493,20 @@ func (x *DatanodeIDProto) GetIpcPort() uint32 {
 
 // The location is the rack, such as /default-rack.
 type DatanodeInfoProto struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            *DatanodeIDProto       `protobuf:"bytes,1,req,name=id" json:"id,omitempty"`
-	Location      *string                `protobuf:"bytes,8,opt,name=location" json:"location,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state               protoimpl.MessageState        `protogen:"open.v1"`
+	Id                  *DatanodeIDProto              `protobuf:"bytes,1,req,name=id" json:"id,omitempty"`
+	Capacity            *uint64                       `protobuf:"varint,2,opt,name=capacity" json:"capacity,omitempty"`
+	DfsUsed             *uint64                       `protobuf:"varint,3,opt,name=dfsUsed" json:"dfsUsed,omitempty"`
+	Remaining           *uint64                       `protobuf:"varint,4,opt,name=remaining" json:"remaining,omitempty"`
+	BlockPoolUsed       *uint64                       `protobuf:"varint,5,opt,name=blockPoolUsed" json:"blockPoolUsed,omitempty"`
+	LastUpdate          *uint64                       `protobuf:"varint,6,opt,name=lastUpdate" json:"lastUpdate,omitempty"`
+	Location            *string                       `protobuf:"bytes,8,opt,name=location" json:"location,omitempty"`
+	NonDfsUsed          *uint64                       `protobuf:"varint,9,opt,name=nonDfsUsed" json:"nonDfsUsed,omitempty"`
+	AdminState          *DatanodeInfoProto_AdminState `protobuf:"varint,10,opt,name=adminState,enum=hyrax.hdfs.DatanodeInfoProto_AdminState" json:"adminState,omitempty"`
+	LastBlockReportTime *uint64                       `protobuf:"varint,15,opt,name=lastBlockReportTime" json:"lastBlockReportTime,omitempty"`
+	NumBlocks           *uint32                       `protobuf:"varint,17,opt,name=numBlocks" json:"numBlocks,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *DatanodeInfoProto) Reset() {
@@ -472,11 +546,74 @@ func (x *DatanodeInfoProto) GetId() *DatanodeIDProto {
 	return nil
 }
 
+func (x *DatanodeInfoProto) GetCapacity() uint64 {
+	if x != nil && x.Capacity != nil {
+		return *x.Capacity
+	}
+	return 0
+}
+
+func (x *DatanodeInfoProto) GetDfsUsed() uint64 {
+	if x != nil && x.DfsUsed != nil {
+		return *x.DfsUsed
+	}
+	return 0
+}
+
+func (x *DatanodeInfoProto) GetRemaining() uint64 {
+	if x != nil && x.Remaining != nil {
+		return *x.Remaining
+	}
+	return 0
+}
+
+func (x *DatanodeInfoProto) GetBlockPoolUsed() uint64 {
+	if x != nil && x.BlockPoolUsed != nil {
+		return *x.BlockPoolUsed
+	}
+	return 0
+}
+
+func (x *DatanodeInfoProto) GetLastUpdate() uint64 {
+	if x != nil && x.LastUpdate != nil {
+		return *x.LastUpdate
+	}
+	return 0
+}
+
 func (x *DatanodeInfoProto) GetLocation() string {
 	if x != nil && x.Location != nil {
 		return *x.Location
 	}
 	return ""
+}
+
+func (x *DatanodeInfoProto) GetNonDfsUsed() uint64 {
+	if x != nil && x.NonDfsUsed != nil {
+		return *x.NonDfsUsed
+	}
+	return 0
+}
+
+func (x *DatanodeInfoProto) GetAdminState() DatanodeInfoProto_AdminState {
+	if x != nil && x.AdminState != nil {
+		return *x.AdminState
+	}
+	return DatanodeInfoProto_NORMAL
+}
+
+func (x *DatanodeInfoProto) GetLastBlockReportTime() uint64 {
+	if x != nil && x.LastBlockReportTime != nil {
+		return *x.LastBlockReportTime
+	}
+	return 0
+}
+
+func (x *DatanodeInfoProto) GetNumBlocks() uint32 {
+	if x != nil && x.NumBlocks != nil {
+		return *x.NumBlocks
+	}
+	return 0
 }
 
 type LocatedBlockProto struct {
@@ -1267,10 +1404,34 @@ const file_internal_hdfs_hdfspb_hdfs_proto_rawDesc = "" +
 	"\fdatanodeUuid\x18\x03 \x02(\tR\fdatanodeUuid\x12\x1a\n" +
 	"\bxferPort\x18\x04 \x02(\rR\bxferPort\x12\x1a\n" +
 	"\binfoPort\x18\x05 \x02(\rR\binfoPort\x12\x18\n" +
-	"\aipcPort\x18\x06 \x02(\rR\aipcPort\"\\\n" +
+	"\aipcPort\x18\x06 \x02(\rR\aipcPort\"\xa9\x04\n" +
 	"\x11DatanodeInfoProto\x12+\n" +
 	"\x02id\x18\x01 \x02(\v2\x1b.hyrax.hdfs.DatanodeIDProtoR\x02id\x12\x1a\n" +
-	"\blocation\x18\b \x01(\tR\blocation\"\xdf\x02\n" +
+	"\bcapacity\x18\x02 \x01(\x04R\bcapacity\x12\x18\n" +
+	"\adfsUsed\x18\x03 \x01(\x04R\adfsUsed\x12\x1c\n" +
+	"\tremaining\x18\x04 \x01(\x04R\tremaining\x12$\n" +
+	"\rblockPoolUsed\x18\x05 \x01(\x04R\rblockPoolUsed\x12\x1e\n" +
+	"\n" +
+	"lastUpdate\x18\x06 \x01(\x04R\n" +
+	"lastUpdate\x12\x1a\n" +
+	"\blocation\x18\b \x01(\tR\blocation\x12\x1e\n" +
+	"\n" +
+	"nonDfsUsed\x18\t \x01(\x04R\n" +
+	"nonDfsUsed\x12H\n" +
+	"\n" +
+	"adminState\x18\n" +
+	" \x01(\x0e2(.hyrax.hdfs.DatanodeInfoProto.AdminStateR\n" +
+	"adminState\x120\n" +
+	"\x13lastBlockReportTime\x18\x0f \x01(\x04R\x13lastBlockReportTime\x12\x1c\n" +
+	"\tnumBlocks\x18\x11 \x01(\rR\tnumBlocks\"w\n" +
+	"\n" +
+	"AdminState\x12\n" +
+	"\n" +
+	"\x06NORMAL\x10\x00\x12\x1b\n" +
+	"\x17DECOMMISSION_INPROGRESS\x10\x01\x12\x12\n" +
+	"\x0eDECOMMISSIONED\x10\x02\x12\x18\n" +
+	"\x14ENTERING_MAINTENANCE\x10\x03\x12\x12\n" +
+	"\x0eIN_MAINTENANCE\x10\x04\"\xdf\x02\n" +
 	"\x11LocatedBlockProto\x12,\n" +
 	"\x01b\x18\x01 \x02(\v2\x1e.hyrax.hdfs.ExtendedBlockProtoR\x01b\x12\x16\n" +
 	"\x06offset\x18\x02 \x02(\x04R\x06offset\x121\n" +
@@ -1380,49 +1541,51 @@ func file_internal_hdfs_hdfspb_hdfs_proto_rawDescGZIP() []byte {
 	return file_internal_hdfs_hdfspb_hdfs_proto_rawDescData
 }
 
-var file_internal_hdfs_hdfspb_hdfs_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_internal_hdfs_hdfspb_hdfs_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
 var file_internal_hdfs_hdfspb_hdfs_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_internal_hdfs_hdfspb_hdfs_proto_goTypes = []any{
 	(StorageTypeProto)(0),             // 0: hyrax.hdfs.StorageTypeProto
 	(ChecksumTypeProto)(0),            // 1: hyrax.hdfs.ChecksumTypeProto
-	(HdfsFileStatusProto_FileType)(0), // 2: hyrax.hdfs.HdfsFileStatusProto.FileType
-	(HdfsFileStatusProto_Flags)(0),    // 3: hyrax.hdfs.HdfsFileStatusProto.Flags
-	(*ExtendedBlockProto)(nil),        // 4: hyrax.hdfs.ExtendedBlockProto
-	(*DatanodeIDProto)(nil),           // 5: hyrax.hdfs.DatanodeIDProto
-	(*DatanodeInfoProto)(nil),         // 6: hyrax.hdfs.DatanodeInfoProto
-	(*LocatedBlockProto)(nil),         // 7: hyrax.hdfs.LocatedBlockProto
-	(*FileEncryptionInfoProto)(nil),   // 8: hyrax.hdfs.FileEncryptionInfoProto
-	(*ErasureCodingPolicyProto)(nil),  // 9: hyrax.hdfs.ErasureCodingPolicyProto
-	(*LocatedBlocksProto)(nil),        // 10: hyrax.hdfs.LocatedBlocksProto
-	(*FsPermissionProto)(nil),         // 11: hyrax.hdfs.FsPermissionProto
-	(*HdfsFileStatusProto)(nil),       // 12: hyrax.hdfs.HdfsFileStatusProto
-	(*DirectoryListingProto)(nil),     // 13: hyrax.hdfs.DirectoryListingProto
-	(*ContentSummaryProto)(nil),       // 14: hyrax.hdfs.ContentSummaryProto
-	(*FsServerDefaultsProto)(nil),     // 15: hyrax.hdfs.FsServerDefaultsProto
-	(*rpcpb.TokenProto)(nil),          // 16: hyrax.rpc.TokenProto
+	(DatanodeInfoProto_AdminState)(0), // 2: hyrax.hdfs.DatanodeInfoProto.AdminState
+	(HdfsFileStatusProto_FileType)(0), // 3: hyrax.hdfs.HdfsFileStatusProto.FileType
+	(HdfsFileStatusProto_Flags)(0),    // 4: hyrax.hdfs.HdfsFileStatusProto.Flags
+	(*ExtendedBlockProto)(nil),        // 5: hyrax.hdfs.ExtendedBlockProto
+	(*DatanodeIDProto)(nil),           // 6: hyrax.hdfs.DatanodeIDProto
+	(*DatanodeInfoProto)(nil),         // 7: hyrax.hdfs.DatanodeInfoProto
+	(*LocatedBlockProto)(nil),         // 8: hyrax.hdfs.LocatedBlockProto
+	(*FileEncryptionInfoProto)(nil),   // 9: hyrax.hdfs.FileEncryptionInfoProto
+	(*ErasureCodingPolicyProto)(nil),  // 10: hyrax.hdfs.ErasureCodingPolicyProto
+	(*LocatedBlocksProto)(nil),        // 11: hyrax.hdfs.LocatedBlocksProto
+	(*FsPermissionProto)(nil),         // 12: hyrax.hdfs.FsPermissionProto
+	(*HdfsFileStatusProto)(nil),       // 13: hyrax.hdfs.HdfsFileStatusProto
+	(*DirectoryListingProto)(nil),     // 14: hyrax.hdfs.DirectoryListingProto
+	(*ContentSummaryProto)(nil),       // 15: hyrax.hdfs.ContentSummaryProto
+	(*FsServerDefaultsProto)(nil),     // 16: hyrax.hdfs.FsServerDefaultsProto
+	(*rpcpb.TokenProto)(nil),          // 17: hyrax.rpc.TokenProto
 }
 var file_internal_hdfs_hdfspb_hdfs_proto_depIdxs = []int32{
-	5,  // 0: hyrax.hdfs.DatanodeInfoProto.id:type_name -> hyrax.hdfs.DatanodeIDProto
-	4,  // 1: hyrax.hdfs.LocatedBlockProto.b:type_name -> hyrax.hdfs.ExtendedBlockProto
-	6,  // 2: hyrax.hdfs.LocatedBlockProto.locs:type_name -> hyrax.hdfs.DatanodeInfoProto
-	16, // 3: hyrax.hdfs.LocatedBlockProto.blockToken:type_name -> hyrax.rpc.TokenProto
-	0,  // 4: hyrax.hdfs.LocatedBlockProto.storageTypes:type_name -> hyrax.hdfs.StorageTypeProto
-	7,  // 5: hyrax.hdfs.LocatedBlocksProto.blocks:type_name -> hyrax.hdfs.LocatedBlockProto
-	7,  // 6: hyrax.hdfs.LocatedBlocksProto.lastBlock:type_name -> hyrax.hdfs.LocatedBlockProto
-	8,  // 7: hyrax.hdfs.LocatedBlocksProto.fileEncryptionInfo:type_name -> hyrax.hdfs.FileEncryptionInfoProto
-	9,  // 8: hyrax.hdfs.LocatedBlocksProto.ecPolicy:type_name -> hyrax.hdfs.ErasureCodingPolicyProto
-	2,  // 9: hyrax.hdfs.HdfsFileStatusProto.fileType:type_name -> hyrax.hdfs.HdfsFileStatusProto.FileType
-	11, // 10: hyrax.hdfs.HdfsFileStatusProto.permission:type_name -> hyrax.hdfs.FsPermissionProto
-	10, // 11: hyrax.hdfs.HdfsFileStatusProto.locations:type_name -> hyrax.hdfs.LocatedBlocksProto
-	8,  // 12: hyrax.hdfs.HdfsFileStatusProto.fileEncryptionInfo:type_name -> hyrax.hdfs.FileEncryptionInfoProto
-	9,  // 13: hyrax.hdfs.HdfsFileStatusProto.ecPolicy:type_name -> hyrax.hdfs.ErasureCodingPolicyProto
-	12, // 14: hyrax.hdfs.DirectoryListingProto.partialListing:type_name -> hyrax.hdfs.HdfsFileStatusProto
-	1,  // 15: hyrax.hdfs.FsServerDefaultsProto.checksumType:type_name -> hyrax.hdfs.ChecksumTypeProto
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	6,  // 0: hyrax.hdfs.DatanodeInfoProto.id:type_name -> hyrax.hdfs.DatanodeIDProto
+	2,  // 1: hyrax.hdfs.DatanodeInfoProto.adminState:type_name -> hyrax.hdfs.DatanodeInfoProto.AdminState
+	5,  // 2: hyrax.hdfs.LocatedBlockProto.b:type_name -> hyrax.hdfs.ExtendedBlockProto
+	7,  // 3: hyrax.hdfs.LocatedBlockProto.locs:type_name -> hyrax.hdfs.DatanodeInfoProto
+	17, // 4: hyrax.hdfs.LocatedBlockProto.blockToken:type_name -> hyrax.rpc.TokenProto
+	0,  // 5: hyrax.hdfs.LocatedBlockProto.storageTypes:type_name -> hyrax.hdfs.StorageTypeProto
+	8,  // 6: hyrax.hdfs.LocatedBlocksProto.blocks:type_name -> hyrax.hdfs.LocatedBlockProto
+	8,  // 7: hyrax.hdfs.LocatedBlocksProto.lastBlock:type_name -> hyrax.hdfs.LocatedBlockProto
+	9,  // 8: hyrax.hdfs.LocatedBlocksProto.fileEncryptionInfo:type_name -> hyrax.hdfs.FileEncryptionInfoProto
+	10, // 9: hyrax.hdfs.LocatedBlocksProto.ecPolicy:type_name -> hyrax.hdfs.ErasureCodingPolicyProto
+	3,  // 10: hyrax.hdfs.HdfsFileStatusProto.fileType:type_name -> hyrax.hdfs.HdfsFileStatusProto.FileType
+	12, // 11: hyrax.hdfs.HdfsFileStatusProto.permission:type_name -> hyrax.hdfs.FsPermissionProto
+	11, // 12: hyrax.hdfs.HdfsFileStatusProto.locations:type_name -> hyrax.hdfs.LocatedBlocksProto
+	9,  // 13: hyrax.hdfs.HdfsFileStatusProto.fileEncryptionInfo:type_name -> hyrax.hdfs.FileEncryptionInfoProto
+	10, // 14: hyrax.hdfs.HdfsFileStatusProto.ecPolicy:type_name -> hyrax.hdfs.ErasureCodingPolicyProto
+	13, // 15: hyrax.hdfs.DirectoryListingProto.partialListing:type_name -> hyrax.hdfs.HdfsFileStatusProto
+	1,  // 16: hyrax.hdfs.FsServerDefaultsProto.checksumType:type_name -> hyrax.hdfs.ChecksumTypeProto
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_internal_hdfs_hdfspb_hdfs_proto_init() }
@@ -1435,7 +1598,7 @@ func file_internal_hdfs_hdfspb_hdfs_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_hdfs_hdfspb_hdfs_proto_rawDesc), len(file_internal_hdfs_hdfspb_hdfs_proto_rawDesc)),
-			NumEnums:      4,
+			NumEnums:      5,
 			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -191,12 +191,59 @@ func (m *DatanodeInfoProto) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.NumBlocks != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.NumBlocks))
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0x88
+	}
+	if m.LastBlockReportTime != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.LastBlockReportTime))
+		i--
+		dAtA[i] = 0x78
+	}
+	if m.AdminState != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.AdminState))
+		i--
+		dAtA[i] = 0x50
+	}
+	if m.NonDfsUsed != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.NonDfsUsed))
+		i--
+		dAtA[i] = 0x48
+	}
 	if m.Location != nil {
 		i -= len(*m.Location)
 		copy(dAtA[i:], *m.Location)
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(*m.Location)))
 		i--
 		dAtA[i] = 0x42
+	}
+	if m.LastUpdate != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.LastUpdate))
+		i--
+		dAtA[i] = 0x30
+	}
+	if m.BlockPoolUsed != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.BlockPoolUsed))
+		i--
+		dAtA[i] = 0x28
+	}
+	if m.Remaining != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.Remaining))
+		i--
+		dAtA[i] = 0x20
+	}
+	if m.DfsUsed != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.DfsUsed))
+		i--
+		dAtA[i] = 0x18
+	}
+	if m.Capacity != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.Capacity))
+		i--
+		dAtA[i] = 0x10
 	}
 	if m.Id == nil {
 		return 0, fmt.Errorf("proto: required field id not set")
@@ -1017,9 +1064,36 @@ func (m *DatanodeInfoProto) SizeVT() (n int) {
 		l = m.Id.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
+	if m.Capacity != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.Capacity))
+	}
+	if m.DfsUsed != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.DfsUsed))
+	}
+	if m.Remaining != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.Remaining))
+	}
+	if m.BlockPoolUsed != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.BlockPoolUsed))
+	}
+	if m.LastUpdate != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.LastUpdate))
+	}
 	if m.Location != nil {
 		l = len(*m.Location)
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.NonDfsUsed != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.NonDfsUsed))
+	}
+	if m.AdminState != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.AdminState))
+	}
+	if m.LastBlockReportTime != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.LastBlockReportTime))
+	}
+	if m.NumBlocks != nil {
+		n += 2 + protohelpers.SizeOfVarint(uint64(*m.NumBlocks))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1762,6 +1836,106 @@ func (m *DatanodeInfoProto) UnmarshalVT(dAtA []byte) error {
 			}
 			iNdEx = postIndex
 			hasFields[0] |= uint64(0x00000001)
+		case 2:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Capacity", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Capacity = &v
+		case 3:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field DfsUsed", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.DfsUsed = &v
+		case 4:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Remaining", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Remaining = &v
+		case 5:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field BlockPoolUsed", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.BlockPoolUsed = &v
+		case 6:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LastUpdate", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.LastUpdate = &v
 		case 8:
 			if wireType != 2 {
 				return fmt.Errorf("proto: wrong wireType = %d for field Location", wireType)
@@ -1795,6 +1969,86 @@ func (m *DatanodeInfoProto) UnmarshalVT(dAtA []byte) error {
 			s := string(dAtA[iNdEx:postIndex])
 			m.Location = &s
 			iNdEx = postIndex
+		case 9:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NonDfsUsed", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.NonDfsUsed = &v
+		case 10:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field AdminState", wireType)
+			}
+			var v DatanodeInfoProto_AdminState
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= DatanodeInfoProto_AdminState(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.AdminState = &v
+		case 15:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LastBlockReportTime", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.LastBlockReportTime = &v
+		case 17:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NumBlocks", wireType)
+			}
+			var v uint32
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.NumBlocks = &v
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

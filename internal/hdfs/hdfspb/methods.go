@@ -6,6 +6,7 @@ import "github.com/hyrax-data/hyrax/internal/rpc"
 const (
 	ClientProtocol         = "org.apache.hadoop.hdfs.protocol.ClientProtocol"
 	ClientDatanodeProtocol = "org.apache.hadoop.hdfs.protocol.ClientDatanodeProtocol"
+	HAServiceProtocol      = "org.apache.hadoop.ha.HAServiceProtocol"
 )
 
 // The NameNode's calls on names and attributes.
@@ -46,6 +47,55 @@ var (
 	ReportBadBlocks        = rpc.Proto[ReportBadBlocksRequestProto, ReportBadBlocksResponseProto](ClientProtocol, "reportBadBlocks")
 	UpdateBlockForPipeline = rpc.Proto[UpdateBlockForPipelineRequestProto, UpdateBlockForPipelineResponseProto](ClientProtocol, "updateBlockForPipeline")
 	UpdatePipeline         = rpc.Proto[UpdatePipelineRequestProto, UpdatePipelineResponseProto](ClientProtocol, "updatePipeline")
+)
+
+// The NameNode's calls for changing files that exist.
+var (
+	Append                = rpc.Proto[AppendRequestProto, AppendResponseProto](ClientProtocol, "append")
+	GetAdditionalDatanode = rpc.Proto[GetAdditionalDatanodeRequestProto, GetAdditionalDatanodeResponseProto](ClientProtocol, "getAdditionalDatanode")
+	Concat                = rpc.Proto[ConcatRequestProto, ConcatResponseProto](ClientProtocol, "concat")
+	Truncate              = rpc.Proto[TruncateRequestProto, TruncateResponseProto](ClientProtocol, "truncate")
+)
+
+// The NameNode's calls on ACLs, extended attributes, quotas and storage policies.
+var (
+	SetACL             = rpc.Proto[SetAclRequestProto, SetAclResponseProto](ClientProtocol, "setAcl")
+	ModifyACLEntries   = rpc.Proto[ModifyAclEntriesRequestProto, ModifyAclEntriesResponseProto](ClientProtocol, "modifyAclEntries")
+	RemoveACLEntries   = rpc.Proto[RemoveAclEntriesRequestProto, RemoveAclEntriesResponseProto](ClientProtocol, "removeAclEntries")
+	RemoveACL          = rpc.Proto[RemoveAclRequestProto, RemoveAclResponseProto](ClientProtocol, "removeAcl")
+	RemoveDefaultACL   = rpc.Proto[RemoveDefaultAclRequestProto, RemoveDefaultAclResponseProto](ClientProtocol, "removeDefaultAcl")
+	GetACLStatus       = rpc.Proto[GetAclStatusRequestProto, GetAclStatusResponseProto](ClientProtocol, "getAclStatus")
+	CheckAccess        = rpc.Proto[CheckAccessRequestProto, CheckAccessResponseProto](ClientProtocol, "checkAccess")
+	SetXAttr           = rpc.Proto[SetXAttrRequestProto, SetXAttrResponseProto](ClientProtocol, "setXAttr")
+	GetXAttrs          = rpc.Proto[GetXAttrsRequestProto, GetXAttrsResponseProto](ClientProtocol, "getXAttrs")
+	ListXAttrs         = rpc.Proto[ListXAttrsRequestProto, ListXAttrsResponseProto](ClientProtocol, "listXAttrs")
+	RemoveXAttr        = rpc.Proto[RemoveXAttrRequestProto, RemoveXAttrResponseProto](ClientProtocol, "removeXAttr")
+	SetQuota           = rpc.Proto[SetQuotaRequestProto, SetQuotaResponseProto](ClientProtocol, "setQuota")
+	GetQuotaUsage      = rpc.Proto[GetQuotaUsageRequestProto, GetQuotaUsageResponseProto](ClientProtocol, "getQuotaUsage")
+	GetStoragePolicy   = rpc.Proto[GetStoragePolicyRequestProto, GetStoragePolicyResponseProto](ClientProtocol, "getStoragePolicy")
+	GetStoragePolicies = rpc.Proto[GetStoragePoliciesRequestProto, GetStoragePoliciesResponseProto](ClientProtocol, "getStoragePolicies")
+	GetEnclosingRoot   = rpc.Proto[GetEnclosingRootRequestProto, GetEnclosingRootResponseProto](ClientProtocol, "getEnclosingRoot")
+)
+
+// The NameNode's calls for dfsadmin and fsck.
+var (
+	SetSafeMode               = rpc.Proto[SetSafeModeRequestProto, SetSafeModeResponseProto](ClientProtocol, "setSafeMode")
+	GetDatanodeReport         = rpc.Proto[GetDatanodeReportRequestProto, GetDatanodeReportResponseProto](ClientProtocol, "getDatanodeReport")
+	GetSlowDatanodeReport     = rpc.Proto[GetSlowDatanodeReportRequestProto, GetSlowDatanodeReportResponseProto](ClientProtocol, "getSlowDatanodeReport")
+	GetFsReplicatedBlockStats = rpc.Proto[GetFsReplicatedBlockStatsRequestProto, GetFsReplicatedBlockStatsResponseProto](ClientProtocol, "getFsReplicatedBlockStats")
+	GetFsECBlockGroupStats    = rpc.Proto[GetFsECBlockGroupStatsRequestProto, GetFsECBlockGroupStatsResponseProto](ClientProtocol, "getFsECBlockGroupStats")
+	RefreshNodes              = rpc.Proto[RefreshNodesRequestProto, RefreshNodesResponseProto](ClientProtocol, "refreshNodes")
+	SaveNamespace             = rpc.Proto[SaveNamespaceRequestProto, SaveNamespaceResponseProto](ClientProtocol, "saveNamespace")
+	SetBalancerBandwidth      = rpc.Proto[SetBalancerBandwidthRequestProto, SetBalancerBandwidthResponseProto](ClientProtocol, "setBalancerBandwidth")
+	ListCorruptFileBlocks     = rpc.Proto[ListCorruptFileBlocksRequestProto, ListCorruptFileBlocksResponseProto](ClientProtocol, "listCorruptFileBlocks")
+	ListOpenFiles             = rpc.Proto[ListOpenFilesRequestProto, ListOpenFilesResponseProto](ClientProtocol, "listOpenFiles")
+	GetHAServiceState         = rpc.Proto[HAServiceStateRequestProto, HAServiceStateResponseProto](ClientProtocol, "getHAServiceState")
+)
+
+// The calls for haadmin.
+var (
+	GetServiceStatus = rpc.Proto[GetServiceStatusRequestProto, GetServiceStatusResponseProto](HAServiceProtocol, "getServiceStatus")
+	MonitorHealth    = rpc.Proto[MonitorHealthRequestProto, MonitorHealthResponseProto](HAServiceProtocol, "monitorHealth")
 )
 
 // GetReplicaVisibleLength asks a DataNode how much of a growing block may be read.

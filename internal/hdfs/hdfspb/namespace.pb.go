@@ -933,15 +933,18 @@ func (*GetFsStatusRequestProto) Descriptor() ([]byte, []int) {
 }
 
 type GetFsStatsResponseProto struct {
-	state           protoimpl.MessageState `protogen:"open.v1"`
-	Capacity        *uint64                `protobuf:"varint,1,req,name=capacity" json:"capacity,omitempty"`
-	Used            *uint64                `protobuf:"varint,2,req,name=used" json:"used,omitempty"`
-	Remaining       *uint64                `protobuf:"varint,3,req,name=remaining" json:"remaining,omitempty"`
-	UnderReplicated *uint64                `protobuf:"varint,4,req,name=under_replicated,json=underReplicated" json:"under_replicated,omitempty"`
-	CorruptBlocks   *uint64                `protobuf:"varint,5,req,name=corrupt_blocks,json=corruptBlocks" json:"corrupt_blocks,omitempty"`
-	MissingBlocks   *uint64                `protobuf:"varint,6,req,name=missing_blocks,json=missingBlocks" json:"missing_blocks,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	Capacity              *uint64                `protobuf:"varint,1,req,name=capacity" json:"capacity,omitempty"`
+	Used                  *uint64                `protobuf:"varint,2,req,name=used" json:"used,omitempty"`
+	Remaining             *uint64                `protobuf:"varint,3,req,name=remaining" json:"remaining,omitempty"`
+	UnderReplicated       *uint64                `protobuf:"varint,4,req,name=under_replicated,json=underReplicated" json:"under_replicated,omitempty"`
+	CorruptBlocks         *uint64                `protobuf:"varint,5,req,name=corrupt_blocks,json=corruptBlocks" json:"corrupt_blocks,omitempty"`
+	MissingBlocks         *uint64                `protobuf:"varint,6,req,name=missing_blocks,json=missingBlocks" json:"missing_blocks,omitempty"`
+	MissingReplOneBlocks  *uint64                `protobuf:"varint,7,opt,name=missing_repl_one_blocks,json=missingReplOneBlocks" json:"missing_repl_one_blocks,omitempty"`
+	BlocksInFuture        *uint64                `protobuf:"varint,8,opt,name=blocks_in_future,json=blocksInFuture" json:"blocks_in_future,omitempty"`
+	PendingDeletionBlocks *uint64                `protobuf:"varint,9,opt,name=pending_deletion_blocks,json=pendingDeletionBlocks" json:"pending_deletion_blocks,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *GetFsStatsResponseProto) Reset() {
@@ -1012,6 +1015,27 @@ func (x *GetFsStatsResponseProto) GetCorruptBlocks() uint64 {
 func (x *GetFsStatsResponseProto) GetMissingBlocks() uint64 {
 	if x != nil && x.MissingBlocks != nil {
 		return *x.MissingBlocks
+	}
+	return 0
+}
+
+func (x *GetFsStatsResponseProto) GetMissingReplOneBlocks() uint64 {
+	if x != nil && x.MissingReplOneBlocks != nil {
+		return *x.MissingReplOneBlocks
+	}
+	return 0
+}
+
+func (x *GetFsStatsResponseProto) GetBlocksInFuture() uint64 {
+	if x != nil && x.BlocksInFuture != nil {
+		return *x.BlocksInFuture
+	}
+	return 0
+}
+
+func (x *GetFsStatsResponseProto) GetPendingDeletionBlocks() uint64 {
+	if x != nil && x.PendingDeletionBlocks != nil {
+		return *x.PendingDeletionBlocks
 	}
 	return 0
 }
@@ -1950,14 +1974,17 @@ const file_internal_hdfs_hdfspb_namespace_proto_rawDesc = "" +
 	"\fneedLocation\x18\x03 \x02(\bR\fneedLocation\"V\n" +
 	"\x17GetListingResponseProto\x12;\n" +
 	"\adirList\x18\x01 \x01(\v2!.hyrax.hdfs.DirectoryListingProtoR\adirList\"\x19\n" +
-	"\x17GetFsStatusRequestProto\"\xe0\x01\n" +
+	"\x17GetFsStatusRequestProto\"\xf9\x02\n" +
 	"\x17GetFsStatsResponseProto\x12\x1a\n" +
 	"\bcapacity\x18\x01 \x02(\x04R\bcapacity\x12\x12\n" +
 	"\x04used\x18\x02 \x02(\x04R\x04used\x12\x1c\n" +
 	"\tremaining\x18\x03 \x02(\x04R\tremaining\x12)\n" +
 	"\x10under_replicated\x18\x04 \x02(\x04R\x0funderReplicated\x12%\n" +
 	"\x0ecorrupt_blocks\x18\x05 \x02(\x04R\rcorruptBlocks\x12%\n" +
-	"\x0emissing_blocks\x18\x06 \x02(\x04R\rmissingBlocks\"?\n" +
+	"\x0emissing_blocks\x18\x06 \x02(\x04R\rmissingBlocks\x125\n" +
+	"\x17missing_repl_one_blocks\x18\a \x01(\x04R\x14missingReplOneBlocks\x12(\n" +
+	"\x10blocks_in_future\x18\b \x01(\x04R\x0eblocksInFuture\x126\n" +
+	"\x17pending_deletion_blocks\x18\t \x01(\x04R\x15pendingDeletionBlocks\"?\n" +
 	"!GetPreferredBlockSizeRequestProto\x12\x1a\n" +
 	"\bfilename\x18\x01 \x02(\tR\bfilename\":\n" +
 	"\"GetPreferredBlockSizeResponseProto\x12\x14\n" +

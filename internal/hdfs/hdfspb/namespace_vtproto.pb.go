@@ -958,6 +958,21 @@ func (m *GetFsStatsResponseProto) MarshalToSizedBufferVT(dAtA []byte) (int, erro
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.PendingDeletionBlocks != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.PendingDeletionBlocks))
+		i--
+		dAtA[i] = 0x48
+	}
+	if m.BlocksInFuture != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.BlocksInFuture))
+		i--
+		dAtA[i] = 0x40
+	}
+	if m.MissingReplOneBlocks != nil {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.MissingReplOneBlocks))
+		i--
+		dAtA[i] = 0x38
+	}
 	if m.MissingBlocks == nil {
 		return 0, fmt.Errorf("proto: required field missing_blocks not set")
 	} else {
@@ -2150,6 +2165,15 @@ func (m *GetFsStatsResponseProto) SizeVT() (n int) {
 	}
 	if m.MissingBlocks != nil {
 		n += 1 + protohelpers.SizeOfVarint(uint64(*m.MissingBlocks))
+	}
+	if m.MissingReplOneBlocks != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.MissingReplOneBlocks))
+	}
+	if m.BlocksInFuture != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.BlocksInFuture))
+	}
+	if m.PendingDeletionBlocks != nil {
+		n += 1 + protohelpers.SizeOfVarint(uint64(*m.PendingDeletionBlocks))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -4476,6 +4500,66 @@ func (m *GetFsStatsResponseProto) UnmarshalVT(dAtA []byte) error {
 			}
 			m.MissingBlocks = &v
 			hasFields[0] |= uint64(0x00000020)
+		case 7:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field MissingReplOneBlocks", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.MissingReplOneBlocks = &v
+		case 8:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field BlocksInFuture", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.BlocksInFuture = &v
+		case 9:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field PendingDeletionBlocks", wireType)
+			}
+			var v uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.PendingDeletionBlocks = &v
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -80,7 +80,7 @@ func (r *Reporter) beat(ctx context.Context) {
 		if err != nil { // with no space reported, the node gets no new blocks
 			r.log.Warn("cannot measure the block store", "error", err)
 		}
-		orders, err := BeatMethod.Call(ctx, r.leader, &Beat{Space{usage.Capacity, usage.Used, usage.Free}, done})
+		orders, err := BeatMethod.Call(ctx, r.leader, &Beat{Space{Capacity: usage.Capacity, Used: usage.Used, Free: usage.Free, Replicas: usage.Replicas}, done})
 		if err != nil {
 			r.log.Debug("a heartbeat failed", "error", err)
 			wait.Sleep(ctx, retryDelay)

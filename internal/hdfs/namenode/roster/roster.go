@@ -29,7 +29,11 @@ const (
 )
 
 // Space is room for blocks, in bytes.
-type Space struct{ Capacity, Used, Free int64 }
+type Space struct {
+	Capacity, Used, Free int64
+	Replicas             int64
+	FailedDisks          int
+}
 
 type node struct {
 	Space
@@ -217,7 +221,7 @@ func (r *Roster) Total(now time.Time) (total Space) {
 	defer r.mu.Unlock()
 	for _, n := range r.nodes {
 		if n.alive(now) {
-			total = Space{total.Capacity + n.Capacity, total.Used + n.Used, total.Free + n.Free}
+			total = Space{Capacity: total.Capacity + n.Capacity, Used: total.Used + n.Used, Free: total.Free + n.Free}
 		}
 	}
 	return total

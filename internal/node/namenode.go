@@ -1,0 +1,22 @@
+package node
+
+import (
+	"context"
+	"os"
+
+	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namenode"
+)
+
+// namespaceCacheSize is a limit: the cache grows only as the namespace is read.
+const namespaceCacheSize = 96 << 20
+
+func (n *Node) startNameNode(context.Context) (err error) {
+	if n.namespace, err = n.openGroup("namespace", namenode.Machine{}, namenode.CommandVersion, namespaceCacheSize); err != nil {
+		return err
+	}
+	namenode.Start(namenode.Config{
+		Group: n.namespace, Mesh: n.mesh, Keys: n.keys, Clients: n.clients, Owner: auth.AccountName(uint32(os.Geteuid())), Logger: n.log,
+	})
+	return nil
+}

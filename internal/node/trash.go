@@ -1,0 +1,5 @@
+package node
+
+import "context"
+
+func (n *Node) startTrash(context.Context) error { return nil }
