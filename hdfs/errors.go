@@ -14,6 +14,12 @@ import (
 // ErrCorrupt means that some replica of a block failed its checksum, and no other could be read.
 var ErrCorrupt = errors.New("checksum error")
 
+// ErrQuota means that a directory's quota of names or of space would be exceeded.
+var ErrQuota = errors.New("quota exceeded")
+
+// ErrSafeMode means that the cluster takes no change until it leaves safe mode.
+var ErrSafeMode = errors.New("the cluster is in safe mode")
+
 const classNotReplicatedYet = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException"
 
 // A serverError is the NameNode's message, with the Go error that its Java class stands for.
@@ -52,12 +58,17 @@ func kindOf(class string) error {
 		return fs.ErrExist
 	case rpc.ClassAccessControl:
 		return fs.ErrPermission
-	case "org.apache.hadoop.fs.InvalidPathException":
+	case "org.apache.hadoop.fs.InvalidPathException", "org.apache.hadoop.hdfs.protocol.AclException", "org.apache.hadoop.HadoopIllegalArgumentException":
 		return fs.ErrInvalid
 	case "org.apache.hadoop.fs.ParentNotDirectoryException":
 		return syscall.ENOTDIR
 	case "org.apache.hadoop.fs.PathIsNotEmptyDirectoryException":
 		return syscall.ENOTEMPTY
+	case "org.apache.hadoop.hdfs.protocol.NSQuotaExceededException", "org.apache.hadoop.hdfs.protocol.DSQuotaExceededException",
+		"org.apache.hadoop.hdfs.protocol.QuotaExceededException":
+		return ErrQuota
+	case "org.apache.hadoop.hdfs.server.namenode.SafeModeException":
+		return ErrSafeMode
 	case rpc.ClassNoSuchMethod, "org.apache.hadoop.hdfs.protocol.UnresolvedPathException":
 		return errors.ErrUnsupported
 	}

@@ -8,7 +8,10 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 )
 
-const stickyBit = 0o1000
+const (
+	stickyBit = 0o1000
+	aclBit    = 1 << 12 // where Hadoop 2 puts the flag
+)
 
 // A FileInfo describes a file or a directory. It is both an [fs.FileInfo] and an [fs.DirEntry].
 type FileInfo struct {
@@ -26,14 +29,7 @@ func (i *FileInfo) Name() string { return path.Base(i.path) }
 func (i *FileInfo) Size() int64 { return int64(i.status.GetLength()) }
 
 // Mode returns the type, the permissions and the sticky bit.
-func (i *FileInfo) Mode() fs.FileMode {
-	perm := i.status.GetPermission().GetPerm()
-	mode := i.Type() | fs.FileMode(perm).Perm()
-	if perm&stickyBit != 0 {
-		mode |= fs.ModeSticky
-	}
-	return mode
-}
+func (i *FileInfo) Mode() fs.FileMode { return i.Type() | fileMode(i.status.GetPermission()) }
 
 // Type returns the type bits of the mode.
 func (i *FileInfo) Type() fs.FileMode {
@@ -69,8 +65,14 @@ func (i *FileInfo) BlockSize() int64 { return int64(i.status.GetBlocksize()) }
 
 // HasACL reports whether an access control list adds to the mode.
 func (i *FileInfo) HasACL() bool {
-	return i.status.GetFlags()&uint32(hdfspb.HdfsFileStatusProto_HAS_ACL) != 0
+	return i.status.GetFlags()&uint32(hdfspb.HdfsFileStatusProto_HAS_ACL) != 0 || i.status.GetPermission().GetPerm()&aclBit != 0
 }
+
+// ID returns the number that a file or a directory keeps through renames.
+func (i *FileInfo) ID() uint64 { return i.status.GetFileId() }
+
+// Children returns how many entries a directory has, or -1 if the server does not say.
+func (i *FileInfo) Children() int { return int(i.status.GetChildrenNum()) }
 
 // Sys returns nil.
 func (i *FileInfo) Sys() any { return nil }
@@ -84,4 +86,12 @@ func permissionProto(mode fs.FileMode) *hdfspb.FsPermissionProto {
 		perm |= stickyBit
 	}
 	return &hdfspb.FsPermissionProto{Perm: &perm}
+}
+
+func fileMode(permission *hdfspb.FsPermissionProto) fs.FileMode {
+	mode := fs.FileMode(permission.GetPerm()).Perm()
+	if permission.GetPerm()&stickyBit != 0 {
+		mode |= fs.ModeSticky
+	}
+	return mode
 }

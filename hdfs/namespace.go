@@ -2,7 +2,9 @@ package hdfs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"iter"
 	"math"
 	"path"
 	"slices"
@@ -34,18 +36,37 @@ func (c *Client) Stat(name string) (*FileInfo, error) {
 // ReadDir lists a directory, in order of name.
 func (c *Client) ReadDir(name string) ([]*FileInfo, error) {
 	var entries []*FileInfo
-	for after, more := "", true; more; {
-		page, rest, err := c.readDirPage(name, after)
+	for entry, err := range c.Entries(name, "") {
 		if err != nil {
 			return nil, err
 		}
-		if more = rest; more {
-			after = page[len(page)-1].Name()
-		}
-		entries = append(entries, page...)
+		entries = append(entries, entry)
 	}
 	slices.SortFunc(entries, func(a, b *FileInfo) int { return strings.Compare(a.path, b.path) }) // Apache compares signed bytes
 	return entries, nil
+}
+
+// Entries yields a directory's entries after a name, or from the first if that is empty, in the server's order.
+// It holds one page at a time, whatever the directory's size. An error ends it.
+func (c *Client) Entries(name, after string) iter.Seq2[*FileInfo, error] {
+	return func(yield func(*FileInfo, error) bool) {
+		for last := after; ; {
+			page, more, err := c.readDirPage(name, last)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, entry := range page {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if !more {
+				return
+			}
+			last = page[len(page)-1].Name()
+		}
+	}
 }
 
 // readDirPage lists the next entries after a name. If there are more, it returns at least one.
@@ -112,18 +133,24 @@ func (c *Client) mkdirs(name string, perm fs.FileMode, parents bool) error {
 }
 
 // Rename moves a file or a directory atomically. The new name must not exist, and its parent must.
-func (c *Client) Rename(from, to string) error { return c.rename(from, to, false) }
+func (c *Client) Rename(from, to string) error { return c.rename(from, to, false, false) }
 
 // Replace is Rename that may take the place of a file, or of an empty directory.
-func (c *Client) Replace(from, to string) error { return c.rename(from, to, true) }
+func (c *Client) Replace(from, to string) error { return c.rename(from, to, true, false) }
 
-func (c *Client) rename(from, to string, overwrite bool) error {
+// TrashRoot returns the user's trash directory. What is deleted goes under Current there, by its full path.
+func (c *Client) TrashRoot() string { return c.Abs(".Trash") }
+
+// RenameToTrash is Rename that also needs the right to delete all that it moves, since the trash is emptied by the superuser.
+func (c *Client) RenameToTrash(from, to string) error { return c.rename(from, to, false, true) }
+
+func (c *Client) rename(from, to string, overwrite, toTrash bool) error {
 	target, err := c.resolve(to)
 	if err != nil {
 		return pathError("rename", to, err)
 	}
 	_, err = call(c, "rename", from, hdfspb.Rename2, func(abs *string) *hdfspb.Rename2RequestProto {
-		return &hdfspb.Rename2RequestProto{Src: abs, Dst: &target, OverwriteDest: &overwrite}
+		return &hdfspb.Rename2RequestProto{Src: abs, Dst: &target, OverwriteDest: &overwrite, MoveToTrash: &toTrash}
 	})
 	return err
 }
@@ -190,21 +217,35 @@ func (c *Client) Chtimes(name string, accessed, modified time.Time) error {
 	return err
 }
 
-// A Summary adds up a file, or a directory and all under it.
-type Summary struct {
-	Files, Directories int64
-	Length             int64 // the sum of the files' lengths
-	Space              int64 // the same, counting every replica
+// SetReplication sets how many replicas a file's blocks should have. The cluster gets there in the background.
+func (c *Client) SetReplication(name string, replicas int) error {
+	if replicas < 1 || replicas > math.MaxInt16 {
+		return pathError("setrep", name, fmt.Errorf("%w: a replication of %d", fs.ErrInvalid, replicas))
+	}
+	response, err := call(c, "setrep", name, hdfspb.SetReplication, func(abs *string) *hdfspb.SetReplicationRequestProto {
+		return &hdfspb.SetReplicationRequestProto{Src: abs, Replication: new(uint32(replicas))}
+	})
+	if err != nil || response.GetResult() {
+		return err
+	}
+	if _, err := c.Stat(name); err != nil { // the server does not say why
+		return err
+	}
+	return pathError("setrep", name, syscall.EISDIR)
 }
 
-// Summarize returns a path's content summary.
-func (c *Client) Summarize(name string) (Summary, error) {
-	response, err := call(c, "summarize", name, hdfspb.GetContentSummary, func(abs *string) *hdfspb.GetContentSummaryRequestProto {
-		return &hdfspb.GetContentSummaryRequestProto{Path: abs}
+// RecoverLease takes a file from its writer, and reports whether it is closed yet. Call it again until it is.
+func (c *Client) RecoverLease(name string) (closed bool, err error) {
+	response, err := call(c, "recoverlease", name, hdfspb.RecoverLease, func(abs *string) *hdfspb.RecoverLeaseRequestProto {
+		return &hdfspb.RecoverLeaseRequestProto{Src: abs, ClientName: &c.name}
 	})
-	s := response.GetSummary()
-	return Summary{
-		Files: int64(s.GetFileCount()), Directories: int64(s.GetDirectoryCount()),
-		Length: int64(s.GetLength()), Space: int64(s.GetSpaceConsumed()),
-	}, err
+	return response.GetResult(), err
+}
+
+// IsClosed reports whether a file has no writer, so that its length is final.
+func (c *Client) IsClosed(name string) (bool, error) {
+	response, err := call(c, "isclosed", name, hdfspb.IsFileClosed, func(abs *string) *hdfspb.IsFileClosedRequestProto {
+		return &hdfspb.IsFileClosedRequestProto{Src: abs}
+	})
+	return response.GetResult(), err
 }
