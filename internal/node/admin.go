@@ -30,9 +30,9 @@ var ErrNotAdministrator = auth.Denied("only the node's owner and root may do thi
 type Status struct {
 	Cluster  string
 	Embedded bool
-	// HDFS has every member's RPC address, this node's first.
-	HDFS []mesh.Endpoint
-	Dir  string // only administrators are told
+	// HDFS has every member's RPC address, this node's first, and Web their WebHDFS addresses in the same order.
+	HDFS, Web []mesh.Endpoint
+	Dir       string // only administrators are told
 }
 
 // Health says whether the cluster can lose a node.
@@ -47,22 +47,24 @@ type TokenRequest struct {
 	Lifetime time.Duration
 }
 
+// ID names the node for as long as it keeps its data.
+func (n *Node) ID() mesh.ID { return n.self.ID }
+
 // Status describes the node to a client on its own machine.
 func (n *Node) Status() Status { return n.status(rpc.Call{}) }
 
 func (n *Node) status(call rpc.Call) Status {
 	status := Status{Cluster: n.pin.String(), Embedded: n.config.Embedded}
-	address := func(member mesh.Member) mesh.Endpoint {
+	address := func(member mesh.Member, port mesh.Port) mesh.Endpoint {
 		if call.Local.IsValid() {
-			return member.AddressFor(mesh.HDFS, call, n.self.ID)
+			return member.AddressFor(port, call, n.self.ID)
 		}
-		return member.Advertised(mesh.HDFS) // the caller is writing settings for other clients
+		return member.Advertised(port) // the caller is writing settings for other clients
 	}
-	status.HDFS = []mesh.Endpoint{address(n.self)}
 	members, _ := n.cluster.Members()
-	for _, member := range members {
-		if member.ID != n.self.ID {
-			status.HDFS = append(status.HDFS, address(member))
+	for i, member := range append([]mesh.Member{n.self}, members...) {
+		if i == 0 || member.ID != n.self.ID {
+			status.HDFS, status.Web = append(status.HDFS, address(member, mesh.HDFS)), append(status.Web, address(member, mesh.Web))
 		}
 	}
 	if call.Principal.Administers() {

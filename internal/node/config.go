@@ -18,7 +18,7 @@ import (
 )
 
 // UsualPorts are the ports of a node that is not told otherwise.
-var UsualPorts = map[mesh.Port]int{mesh.HDFS: locate.DefaultPort, mesh.Data: 9866, mesh.Shuffle: 13562, mesh.Peer: 8019}
+var UsualPorts = map[mesh.Port]int{mesh.HDFS: locate.DefaultPort, mesh.Data: 9866, mesh.Web: 9870, mesh.Shuffle: 13562, mesh.Peer: 8019}
 
 // FreePorts returns a Config.Ports that takes no usual port.
 func FreePorts() map[mesh.Port]int {

@@ -18,6 +18,9 @@ import (
 	"github.com/hyrax-data/hyrax/internal/platform"
 )
 
+// tutorialPort is where Hadoop's tutorials put the NameNode. Other programs use it too, so a node does without if it is taken.
+const tutorialPort = 9000
+
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
 // listen binds every port, and returns this node's addresses. Connections wait in the
@@ -37,6 +40,11 @@ func (n *Node) listen(ctx context.Context, peers []string, last mesh.Member) (me
 		}
 		n.listeners[port] = n.adopt(listener)
 		self.Ports[port] = int(platform.AddrPort(listener.Addr()).Port())
+	}
+	if self.Ports[mesh.HDFS] == UsualPorts[mesh.HDFS] && !n.config.Embedded {
+		if listener, err := platform.Listen(ctx, netip.AddrPortFrom(ip, tutorialPort).String()); err == nil {
+			n.tutorial = n.adopt(listener)
+		}
 	}
 	return self, n.listenUnix(ctx)
 }

@@ -182,7 +182,7 @@ func (n *Node) openReplog(name string, machine replog.Machine, version uint8, ca
 	id := n.loadIdentity()
 	group, err := replog.Open(replog.Config{
 		Name: name, Dir: n.storePath(name), FS: n.config.FS, Net: n.mesh, Bootstrap: id.Founder && !id.Established,
-		Machine: machine, Version: version, CacheSize: cacheSize, Logger: n.log,
+		Machine: machine, Version: version, CacheSize: cacheSize, Now: n.config.Now, Logger: n.log,
 	})
 	if err != nil {
 		return nil, err

@@ -45,7 +45,8 @@ type Node struct {
 	pin       auth.Pin
 	listeners map[mesh.Port]net.Listener
 	socket    net.Listener
-	clients   *rpc.Server // calls from clients and tasks, on the HDFS port and the Unix socket
+	tutorial  net.Listener // nil unless the node has tutorialPort
+	clients   *rpc.Server  // calls from clients and tasks, on the HDFS port and the Unix socket
 	mesh      *mesh.Node
 	control   *replog.Group
 	cluster   *cluster.Cluster
@@ -103,6 +104,9 @@ func (n *Node) open(context.Context) error {
 		go n.clients.Serve(n.socket, gate)
 	}
 	go n.clients.Serve(n.listeners[mesh.HDFS], gate)
+	if n.tutorial != nil {
+		go n.clients.Serve(n.tutorial, gate)
+	}
 	return nil
 }
 

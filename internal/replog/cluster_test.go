@@ -70,7 +70,6 @@ func newCluster(t testing.TB, seed uint64, size int) *cluster {
 		wrap: func(fs vfs.FS) vfs.FS { return fs },
 	}
 	c.tuning = tuning{flushBytes: 4 << 10, tailBytes: 4 << 10}
-	c.tuning.now = func() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) }
 	t.Cleanup(func() {
 		cancel()
 		for _, g := range c.groups {
@@ -95,6 +94,7 @@ func (c *cluster) config(id mesh.ID) Config {
 	return Config{
 		Name: "test", Dir: "/data/group", FS: c.wrap(c.disks[id]), Net: c.network.Add(id),
 		Bootstrap: id == 1, Machine: lists{}, tuning: c.tuning,
+		Now: func() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) },
 	}
 }
 

@@ -133,7 +133,7 @@ func (l *loop) receive(in inbound) {
 
 func (l *loop) step(m *raftpb.Message) error {
 	if m.GetType() == raftpb.MsgProp {
-		now := l.g.cfg.tuning.now()
+		now := l.g.cfg.Now()
 		for _, e := range m.GetEntries() {
 			stampEntry(e.GetData(), now)
 		}

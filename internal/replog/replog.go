@@ -79,6 +79,8 @@ type Config struct {
 	Version uint8
 	// CacheSize bounds the state held in memory, in bytes. The default is 32 MiB.
 	CacheSize int64
+	// Now is the wall clock with which a leader stamps commands. No timeout depends on it.
+	Now func() time.Time
 	// Logger defaults to silence.
 	Logger *slog.Logger
 
@@ -89,7 +91,6 @@ type Config struct {
 type tuning struct {
 	flushBytes int // log written between flushes, which bounds replay at a restart
 	tailBytes  int // applied log kept in memory for members that lag
-	now        func() time.Time
 }
 
 // Group is this node's member of a replicated group. It is safe for concurrent use.
@@ -156,8 +157,8 @@ func (c *Config) setDefaults() {
 	if c.tuning.tailBytes == 0 {
 		c.tuning.tailBytes = 4 << 20
 	}
-	if c.tuning.now == nil {
-		c.tuning.now = time.Now
+	if c.Now == nil {
+		c.Now = time.Now
 	}
 }
 

@@ -1,4 +1,4 @@
-package hyraxtest
+package nodetest
 
 import "github.com/hyrax-data/hyrax/internal/jobs"
 

@@ -1,4 +1,4 @@
-package hyraxtest
+package nodetest
 
 import (
 	"io"
