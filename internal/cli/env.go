@@ -6,14 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
@@ -73,7 +76,13 @@ func writeClientSettings(ctx context.Context, from target, dir string) (string, 
 	if dir, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}
-	if err := writeSiteFiles(dir, clientSettings(openTo(ctx, cluster, status.HDFS))); err != nil {
+	client := hdfs.NewClient(cluster).WithContext(ctx)
+	defer client.Close()
+	defaults, err := client.Defaults()
+	if err != nil {
+		return "", err
+	}
+	if err := writeSiteFiles(dir, clientSettings(status, openTo(ctx, cluster, status.HDFS), defaults)); err != nil {
 		return "", err
 	}
 	if _, err := os.Stat(filepath.Join(dir, locate.LogSettingsFile)); !errors.Is(err, fs.ErrNotExist) {
@@ -82,9 +91,9 @@ func writeClientSettings(ctx context.Context, from target, dir string) (string, 
 	return dir, os.WriteFile(filepath.Join(dir, locate.LogSettingsFile), []byte(locate.LogSettings), 0o644)
 }
 
-// openTo drops the nodes that would turn this client away, since a refusal makes no client try the next.
+// openTo returns the nodes' indexes, less those that would turn this client away, since a refusal makes no client try the next.
 // The first has just answered. A node that is down is kept unless another refused.
-func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint) []string {
+func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint) []int {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	nodes = nodes[:min(len(nodes), maxNameNodes)]
@@ -95,20 +104,31 @@ func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint)
 	}
 	probes.Wait()
 	refused := rpc.ClassOf(errors.Join(outcomes...)) != ""
-	var open []string
+	var open []int
 	for i, err := range outcomes {
 		if err == nil || !refused {
-			open = append(open, nodes[i].String())
+			open = append(open, i)
 		}
 	}
 	return open
 }
 
-func clientSettings(nodes []string) map[string]conf.Settings {
-	if len(nodes) == 1 {
-		return locate.SiteFiles(nodes[0], nodes) // a node that is down is then an error in seconds, not minutes
+func clientSettings(status *node.Status, open []int, defaults hdfs.Defaults) map[string]conf.Settings {
+	var addresses []string
+	more := conf.Settings{"dfs.replication": strconv.Itoa(defaults.Replication), "dfs.blocksize": strconv.FormatInt(defaults.BlockSize, 10)}
+	for i, index := range open {
+		addresses = append(addresses, status.HDFS[index].String())
+		if index < len(status.Web) { // an older node has none
+			more["dfs.namenode.http-address."+locate.Nameservice+"."+locate.NameNodeID(i)] = status.Web[index].String()
+		}
 	}
-	return locate.SiteFiles(locate.Nameservice, nodes)
+	authority := locate.Nameservice
+	if len(addresses) == 1 {
+		authority = addresses[0] // a node that is down is then an error in seconds, not minutes
+	}
+	files := locate.SiteFiles(authority, addresses)
+	maps.Copy(files["hdfs-site.xml"], more)
+	return files
 }
 
 func writeSiteFiles(dir string, files map[string]conf.Settings) error {

@@ -24,6 +24,7 @@ func newUp() *cobra.Command {
 founds a cluster, or joins one with --join. A line with "ready" is printed once the node serves.`,
 		Example: `  hyrax up --detach
   hyrax up --nodes 3
+  hyrax up --conf /etc/hadoop/conf
   hyrax up --listen 10.0.0.1       # on the first machine
   hyrax up --join TOKEN            # on each other one, with a token from hyrax token`,
 		Args: cobra.NoArgs,
@@ -36,15 +37,25 @@ founds a cluster, or joins one with --join. A line with "ready" is printed once 
 }
 
 func up(cmd *cobra.Command, flags upFlags, out announcer) error {
-	config, err := flags.config()
+	files, err := readSite(flags.conf)
 	if err != nil {
 		return err
+	}
+	config, err := flags.config(files)
+	if err != nil {
+		return err
+	}
+	if out.parent == nil {
+		printSiteNotes(os.Stderr, files, config)
 	}
 	switch {
 	case flags.detach && out.parent == nil:
 		return detach(cmd.Context(), config.Dir)
 	case cmd.Flags().Changed("nodes") || datadir.IsGroup(config.Dir):
 		return runGroup(cmd, flags, config, out)
+	}
+	if err := flags.place(cmd.Context(), files, &config); err != nil {
+		return err
 	}
 	// A group's parent needs to hear when each node really serves.
 	out.patient = flags.inGroup

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/datadir"
+	"github.com/hyrax-data/hyrax/internal/hdfs/site"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/node"
 )
@@ -27,6 +28,7 @@ const (
 )
 
 type upFlags struct {
+	siteFlags
 	data, listen, advertise, join, taskMemory string
 	ports, trust                              []string
 	nodes, taskCores                          int
@@ -46,13 +48,14 @@ func (f *upFlags) define(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.ports, "port", nil, "move a port, as `NAME=PORT`: "+portNames()+"; 0 or all=0 picks free ones")
 	flags.StringVar(&f.taskMemory, "task-memory", "", "memory for all tasks on the node, in `MB` or as 4g (default: half of the machine's)")
 	flags.IntVar(&f.taskCores, "task-cores", 0, "run up to `N` tasks at once (default: one a core)")
+	f.siteFlags.define(flags)
 	flags.BoolVar(&f.inGroup, "in-group", false, "")
 	flags.Lookup("in-group").Hidden = true
 }
 
-func (f *upFlags) config() (config node.Config, err error) {
+func (f *upFlags) config(files site.Files) (config node.Config, err error) {
 	config.Join = cmp.Or(f.join, os.Getenv(joinVariable))
-	if config.Dir, err = dataDir(f.data); err != nil {
+	if config.Dir, err = siteDataDir(f.data, files); err != nil {
 		return config, err
 	}
 	if config.Listen, err = parseListen(f.listen); err != nil {
@@ -70,7 +73,10 @@ func (f *upFlags) config() (config node.Config, err error) {
 	if config.Capacity.VCores = f.taskCores; f.taskCores < 0 {
 		return config, fmt.Errorf("--task-cores %d: give 1 or more", f.taskCores)
 	}
-	config.Capacity.MemoryMB, err = parseTaskMemory(f.taskMemory)
+	if config.Capacity.MemoryMB, err = parseTaskMemory(f.taskMemory); err != nil {
+		return config, err
+	}
+	err = f.apply(files, &config)
 	return config, err
 }
 

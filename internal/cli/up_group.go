@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hyrax-data/hyrax/internal/daemon"
@@ -26,7 +29,7 @@ const maxGroupSize = 254
 // group runs the node processes of `hyrax up --nodes N`. They die with it, and it restarts none.
 type group struct {
 	dir     string
-	options []string // for every node
+	options func(number int) []string
 
 	mu       sync.Mutex
 	children map[int]*exec.Cmd
@@ -44,7 +47,7 @@ func runGroup(cmd *cobra.Command, flags upFlags, config node.Config, out announc
 		return err
 	}
 	defer lock.Close()
-	g := &group{dir: config.Dir, options: groupOptions(flags, config, size), children: map[int]*exec.Cmd{}}
+	g := &group{dir: config.Dir, options: groupOptions(cmd.Flags(), flags.racks, config, size), children: map[int]*exec.Cmd{}}
 	defer g.stop()
 	ctx := cmd.Context()
 	if err := g.start(ctx, size); err != nil {
@@ -83,19 +86,35 @@ func groupSize(cmd *cobra.Command, flags upFlags, config node.Config) (int, erro
 	return flags.nodes, nil
 }
 
-func groupOptions(flags upFlags, config node.Config, size int) []string {
+// groupOptions gives each node the flags of the group, with its own share of what they cannot have in common.
+func groupOptions(given *pflag.FlagSet, racks []string, config node.Config, size int) func(int) []string {
 	memory := config.Capacity.MemoryMB
 	if memory == 0 {
 		memory = max(node.DefaultCapacity().MemoryMB/size, minTaskMemoryMB) // the nodes share one machine
 	}
-	options := []string{"--in-group", "--task-memory", strconv.Itoa(memory), "--task-cores", strconv.Itoa(flags.taskCores)}
-	for _, port := range flags.ports {
-		options = append(options, "--port", port)
+	common := []string{"--task-memory", strconv.Itoa(memory)}
+	given.Visit(func(flag *pflag.Flag) {
+		if slices.Contains([]string{"data", "detach", "nodes", "task-memory", "disk", "rack"}, flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, repeated := flag.Value.(pflag.SliceValue); repeated {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			common = append(common, "--"+flag.Name+"="+value)
+		}
+	})
+	return func(number int) []string {
+		options := []string{"--data", datadir.Numbered(config.Dir, number), "--listen", groupHost(number)}
+		for _, disk := range config.Site.Disks {
+			options = append(options, "--disk", datadir.Numbered(disk, number))
+		}
+		if len(racks) > 0 {
+			options = append(options, "--rack", racks[(number-1)%len(racks)])
+		}
+		return append(options, common...)
 	}
-	for _, network := range flags.trust {
-		options = append(options, "--trust", network)
-	}
-	return options
 }
 
 // start runs the members together, since they need a majority, and then adds new nodes one by one.
@@ -133,8 +152,7 @@ func (g *group) startNode(ctx context.Context, number int, token string) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"up", "--data", datadir.Numbered(g.dir, number), "--listen", groupHost(number)}
-	cmd := exec.Command(binary, append(args, g.options...)...)
+	cmd := exec.Command(binary, append([]string{"up", "--in-group"}, g.options(number)...)...)
 	cmd.Stderr, cmd.Env = os.Stderr, append(os.Environ(), joinVariable+"="+token)
 	pending, err := daemon.Begin(cmd, func(cmd *exec.Cmd) error { return platform.StartChild(cmd, nil) })
 	if err != nil {
@@ -157,8 +175,11 @@ func (g *group) watch(number int, cmd *exec.Cmd) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err != nil && g.serving {
-		fmt.Fprintf(os.Stderr, "Node %d is down (%v). Start it again with `hyrax up --data %s --listen %s`.\n",
-			number, err, shellWord(datadir.Numbered(g.dir, number)), groupHost(number))
+		words := g.options(number)
+		for i := range words {
+			words[i] = shellWord(words[i])
+		}
+		fmt.Fprintf(os.Stderr, "Node %d is down (%v). Start it again with `hyrax up %s`.\n", number, err, strings.Join(words, " "))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"strings"
 )
 
@@ -12,7 +13,7 @@ const (
 	maxValueSize     = 1 << 20
 )
 
-// expand replaces ${key} and ${env.NAME} in every value, and leaves unknown names as they are.
+// expand replaces ${key}, ${env.NAME}, ${user.name} and ${user.home} in every value, and leaves unknown names as they are.
 // It runs where settings are read, so a server never fills in its own environment for a client.
 func (s Settings) expand() error {
 	expanded := Settings{}
@@ -48,5 +49,14 @@ func (s Settings) variable(name string) (string, bool) {
 		}
 		return fallback, true
 	}
-	return s.Lookup(name)
+	if value, given := s.Lookup(name); given {
+		return value, true
+	}
+	switch current, err := user.Current(); { // two of Java's system properties
+	case err == nil && name == "user.name":
+		return current.Username, true
+	case err == nil && name == "user.home":
+		return current.HomeDir, true
+	}
+	return "", false
 }

@@ -1,15 +1,18 @@
 package conf
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // siteFiles are read in this order, and a later one wins.
@@ -45,7 +48,7 @@ func LoadDir(dir string) (Settings, error) {
 
 // LoadFile adds the settings in one XML file.
 func (s Settings) LoadFile(path string) error {
-	text, err := os.ReadFile(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return err
 	}
@@ -57,7 +60,9 @@ func (s Settings) LoadFile(path string) error {
 
 func (s Settings) decode(text []byte) error {
 	var file siteFile
-	if err := xml.Unmarshal(text, &file); err != nil {
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	if err := decoder.Decode(&file); err != nil {
 		return fmt.Errorf("%w; it must be a <configuration> of <property> elements, saved as UTF-8", err)
 	}
 	if len(file.Includes) > 0 {
@@ -68,6 +73,9 @@ func (s Settings) decode(text []byte) error {
 			p.Name, p.Value = p.NameAttribute, p.ValueAttribute
 		}
 		if strings.TrimSpace(p.Name) != "" && p.Value != nil && *p.Value != "" {
+			if strings.ContainsRune(*p.Value, utf8.RuneError) {
+				return fmt.Errorf("the value of %s is not UTF-8: save the file as UTF-8", p.Name)
+			}
 			s.Set(p.Name, *p.Value)
 		}
 	}

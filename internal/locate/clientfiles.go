@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 
@@ -19,13 +20,36 @@ log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
 `
 )
 
+// stockClient makes Apache's client try again sooner and more often, for about the same time in all.
+var stockClient = conf.Settings{
+	// A writer still asks for a node in place of one that failed, and carries on if there is no spare.
+	"dfs.client.block.write.replace-datanode-on-failure.best-effort": "true",
+	"dfs.client.write.exclude.nodes.cache.expiry.interval.millis":    "30000",
+
+	"dfs.client.failover.sleep.base.millis": "25",
+	"dfs.client.failover.sleep.max.millis":  "400",
+	"dfs.client.failover.max.attempts":      "200",
+	"ipc.client.connect.timeout":            "3000",
+
+	"dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "10",
+	"dfs.client.block.write.locateFollowingBlock.retries":          "11",
+	"dfs.client.retry.window.base":                                 "200",
+	"dfs.client.max.block.acquire.failures":                        "10",
+	"dfs.client.retry.interval-ms.get-last-block-length":           "250",
+	"dfs.client.retry.times.get-last-block-length":                 "48",
+}
+
+// NameNodeID returns the name that SiteFiles gives to the address at an index.
+func NameNodeID(index int) string { return "node" + strconv.Itoa(index+1) }
+
 // SiteFiles returns, by file name, the settings that make hdfs://AUTHORITY a client's default and Nameservice the nodes at addresses.
 func SiteFiles(authority string, addresses []string) map[string]conf.Settings {
-	hdfs := conf.Settings{"dfs.nameservices": Nameservice}
+	hdfs := maps.Clone(stockClient)
+	hdfs["dfs.nameservices"] = Nameservice
 	hdfs["dfs.client.failover.proxy.provider."+Nameservice] = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
 	var names []string
 	for i, address := range addresses {
-		names = append(names, "node"+strconv.Itoa(i+1))
+		names = append(names, NameNodeID(i))
 		hdfs["dfs.namenode.rpc-address."+Nameservice+"."+names[i]] = address
 	}
 	hdfs["dfs.ha.namenodes."+Nameservice] = strings.Join(names, ",")
