@@ -16,7 +16,11 @@ func (n *Node) startDataNode(context.Context) error {
 		return err
 	}
 	reporter := heartbeat.NewReporter(n.namespace.ToLeader(), n.log)
-	store, err := blockstore.Open(blockstore.Config{FS: n.config.FS, Dir: n.storePath(blocksFolder), Logger: n.log, Notify: reporter.Notify})
+	store, err := blockstore.Open(blockstore.Config{
+		FS: n.config.FS, Dir: n.storePath(blocksFolder), Logger: n.log, Notify: reporter.Notify,
+		Disks: n.config.Site.Disks, Owner: blockstore.Owner{Cluster: n.pin.String(), Node: n.self.ID.String()},
+		ScanPeriod: n.config.Site.ScanPeriod, ScanBandwidth: n.config.Site.ScanBandwidth,
+	})
 	if err != nil {
 		return err
 	}

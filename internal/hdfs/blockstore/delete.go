@@ -2,35 +2,33 @@ package blockstore
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/hyrax-data/hyrax/internal/durable"
 )
 
-// Delete removes replicas, and stops their writers. It passes over those that
-// the store does not hold, and works on a full disk.
-func (s *Store) Delete(ids ...uint64) error {
-	var withFiles []*descriptor
-	var errs []error
-	for _, id := range ids {
-		d, err := s.unlist(id)
-		if err != nil {
-			errs = append(errs, err)
-		} else if d.State == deleting {
-			withFiles = append(withFiles, d)
-		}
+// Delete removes one replica, if the volume holds it.
+func (s *volume) Delete(id uint64) error {
+	d, err := s.unlist(id)
+	if err != nil || d == nil {
+		return err
 	}
+	return s.purge([]*descriptor{d})
+}
+
+// purge makes the deletes of unlisted replicas durable, and removes their files.
+func (s *volume) purge(unlisted []*descriptor) error {
 	// If this fails, a restart may list a replica whose files are gone, until
 	// it is read or deleted again. That is better than never making room.
 	if err := s.journal.sync(s.journal.position()); err != nil {
 		s.cfg.Logger.Warn("deletes are not durable", "error", err)
 	}
-	errs = append(errs, s.removeFiles(withFiles))
-	s.wakeMaintenance()
-	return errors.Join(errs...)
+	defer s.wakeMaintenance()
+	return s.noted(s.removeFiles(slices.DeleteFunc(unlisted, func(d *descriptor) bool { return d.State != deleting })))
 }
 
-// unlist takes a replica out of the store, and leaves its files.
-func (s *Store) unlist(id uint64) (*descriptor, error) {
+// unlist takes a replica out of the volume, stops its writer, and leaves its files. It returns nil if there is none.
+func (s *volume) unlist(id uint64) (*descriptor, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for w := s.writers[id]; w != nil; w = s.writers[id] {
@@ -39,8 +37,10 @@ func (s *Store) unlist(id uint64) (*descriptor, error) {
 		s.mu.Lock()
 	}
 	d, err := s.current(id)
-	if err != nil || !d.held() {
-		return d, err
+	if err != nil || d.State == gone {
+		return nil, err
+	} else if d.State == deleting {
+		return d, nil
 	}
 	next := absent(id)
 	if d.file != 0 {
@@ -51,7 +51,7 @@ func (s *Store) unlist(id uint64) (*descriptor, error) {
 }
 
 // removeFiles finishes deleting plain replicas.
-func (s *Store) removeFiles(replicas []*descriptor) error {
+func (s *volume) removeFiles(replicas []*descriptor) error {
 	var errs []error
 	dirs := map[string][]*descriptor{}
 	for _, d := range replicas {

@@ -56,8 +56,15 @@ func absent(id uint64) *descriptor {
 
 func (d *descriptor) held() bool { return d.State < deleting }
 
+// draftBit is set in the id under which a copy is written, beside any replica that it will replace.
+const draftBit = 1 << 63
+
+func (d *descriptor) draft() bool { return d.ID&draftBit != 0 }
+
 // unsettled reports whether a restart has work to do for the replica.
-func (d *descriptor) unsettled() bool { return d.State == Writing || d.State == deleting }
+func (d *descriptor) unsettled() bool {
+	return d.State == Writing || d.State == deleting || d.draft() && d.held()
+}
 
 func (d *descriptor) safe() int64 {
 	safe := d.synced

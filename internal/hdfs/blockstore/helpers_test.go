@@ -1,6 +1,7 @@
 package blockstore
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"testing"
@@ -22,9 +23,18 @@ func must(t testing.TB, errs ...error) {
 	}
 }
 
-func open(t testing.TB, fs vfs.FS) *Store {
+func open(t testing.TB, fs vfs.FS) *volume {
 	t.Helper()
-	s, err := Open(Config{FS: fs, Dir: "/store", limits: tiny})
+	s, err := openVolume(Config{FS: fs, Dir: "/store", limits: tiny})
+	must(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func openStore(t testing.TB, cfg Config) *Store {
+	t.Helper()
+	cfg.Dir, cfg.limits = "/store", cmp.Or(cfg.limits, tiny)
+	s, err := Open(cfg)
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
@@ -42,7 +52,13 @@ func extend(w *Writer, data []byte, from int) error {
 	return w.Write(start, data[start:], scheme.Append(nil, data[start:]))
 }
 
-func put(s *Store, id uint64, n int) error {
+// A holder is a Store or one of its volumes.
+type holder interface {
+	Create(id, stamp uint64, scheme checksum.Scheme) (*Writer, error)
+	Open(id uint64) (*Reader, error)
+}
+
+func put(s holder, id uint64, n int) error {
 	w, err := s.Create(id, 1, scheme)
 	if err != nil {
 		return err
@@ -54,7 +70,7 @@ func put(s *Store, id uint64, n int) error {
 }
 
 // get reads a replica and verifies its checksums.
-func get(s *Store, id uint64) ([]byte, error) {
+func get(s holder, id uint64) ([]byte, error) {
 	r, err := s.Open(id)
 	if err != nil {
 		return nil, err
@@ -68,7 +84,7 @@ func get(s *Store, id uint64) ([]byte, error) {
 	return data, r.Verify(0, data, sums)
 }
 
-func expect(t testing.TB, s *Store, id uint64, n int) {
+func expect(t testing.TB, s holder, id uint64, n int) {
 	t.Helper()
 	data, err := get(s, id)
 	if must(t, err); string(data) != string(content(id, n)) {

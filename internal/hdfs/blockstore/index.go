@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -40,7 +41,11 @@ type index struct {
 	dir    string
 	logger *slog.Logger
 
-	position position // of the last checkpoint; guarded by Store.maintainMu
+	// wedged, if set, is told that Pebble cannot go on, in place of a panic.
+	wedged func(error)
+	stuck  atomic.Bool
+
+	position position // of the last checkpoint; guarded by volume.maintainMu
 
 	mu       sync.RWMutex
 	db       *pebble.DB
@@ -48,17 +53,28 @@ type index struct {
 	failures chan error // of Pebble's background work
 }
 
-func (x *index) open() error {
+func (x *index) open() (err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.db != nil {
 		return nil
 	}
 	x.failures = make(chan error, 1)
+	logger := &pebbleLogger{Logger: x.logger, index: x}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+			logger.opened.Store(true)
+		case fatal:
+			err = errors.New(string(cause))
+		default:
+			panic(cause)
+		}
+	}()
 	db, err := pebble.Open(x.dir, &pebble.Options{
 		FS: x.fs, DisableWAL: true, CacheSize: 8 << 20, MemTableSize: 1 << 20,
 		FormatMajorVersion: pebble.FormatMinSupported,
-		Logger:             pebbleLogger{x.logger},
+		Logger:             logger,
 		EventListener: &pebble.EventListener{
 			BackgroundError: x.failed,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { x.logger.Error(x.damaged(info.Details).Error()) },
@@ -233,21 +249,34 @@ func (x *index) close() error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.closed = true
-	if x.db == nil {
+	if x.db == nil || x.stuck.Load() {
 		return nil
 	}
 	return x.db.Close()
 }
 
-type pebbleLogger struct{ *slog.Logger }
+type pebbleLogger struct {
+	*slog.Logger
+	index  *index
+	opened atomic.Bool
+}
 
-func (pebbleLogger) Infof(string, ...any) {}
+type fatal string
 
-func (l pebbleLogger) Errorf(format string, args ...any) {
+func (*pebbleLogger) Infof(string, ...any) {}
+
+func (l *pebbleLogger) Errorf(format string, args ...any) {
 	l.Error("block index: " + fmt.Sprintf(format, args...))
 }
 
 // Fatalf must not return: Pebble no longer knows what its manifest holds.
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	panic("block index: " + fmt.Sprintf(format, args...) + ": check the disk and its free space, and start the node again")
+func (l *pebbleLogger) Fatalf(format string, args ...any) {
+	message := "block index: " + fmt.Sprintf(format, args...) + ": check the disk and its free space, and start the node again"
+	if x := l.index; x.wedged != nil && l.opened.Load() {
+		x.stuck.Store(true)
+		x.wedged(errors.New(message))
+		x.failed(errors.New(message))
+		select {} // the node goes on without this disk
+	}
+	panic(fatal(message))
 }

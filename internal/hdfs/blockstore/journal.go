@@ -19,7 +19,7 @@ import (
 const segmentSuffix = ".journal"
 
 // A journal appends records to numbered segment files and syncs them in
-// groups. Store.mu guards all of it but sync, which anyone may call.
+// groups. volume.mu guards all of it but sync, which anyone may call.
 type journal struct {
 	fs    vfs.FS
 	dir   string

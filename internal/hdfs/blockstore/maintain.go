@@ -12,11 +12,11 @@ import (
 // retryDelay spaces out maintenance on a disk that is full or failing.
 const retryDelay = 5 * time.Second
 
-func (s *Store) wakeMaintenance() {
+func (s *volume) wakeMaintenance() {
 	wait.Wake(s.wake)
 }
 
-func (s *Store) maintainLoop() {
+func (s *volume) maintainLoop() {
 	for {
 		select {
 		case <-s.stop:
@@ -24,7 +24,7 @@ func (s *Store) maintainLoop() {
 		case <-s.wake:
 		}
 		if err := s.maintain(); err != nil && !errors.Is(err, ErrClosed) {
-			s.cfg.Logger.Warn("cannot tidy the block store", "error", err)
+			s.cfg.Logger.Warn("cannot tidy the block store", "error", s.noted(err))
 			select {
 			case <-s.stop:
 			case <-time.After(retryDelay):
@@ -35,12 +35,12 @@ func (s *Store) maintainLoop() {
 }
 
 // checkpointDue bounds what a restart replays. The caller holds mu.
-func (s *Store) checkpointDue() bool {
+func (s *volume) checkpointDue() bool {
 	return s.backlog >= s.cfg.limits.replayBytes || len(s.recent) >= s.cfg.limits.replayCount
 }
 
 // maintain takes a checkpoint if one is due, and reclaims dead journal space.
-func (s *Store) maintain() error {
+func (s *volume) maintain() error {
 	s.maintainMu.Lock()
 	defer s.maintainMu.Unlock()
 	for {
@@ -64,7 +64,7 @@ func (s *Store) maintain() error {
 
 // reclaimable returns the finished segments that hold nothing live, and the
 // emptiest of those that are over half dead, or 0. The caller holds mu.
-func (s *Store) reclaimable() (dead []uint32, sparse uint32) {
+func (s *volume) reclaimable() (dead []uint32, sparse uint32) {
 	for _, segment := range slices.Sorted(maps.Keys(s.journal.sizes)) {
 		switch live := s.live[segment]; {
 		case segment >= s.journal.position().segment():
@@ -77,7 +77,7 @@ func (s *Store) reclaimable() (dead []uint32, sparse uint32) {
 	return dead, sparse
 }
 
-func (s *Store) removeSegments(segments []uint32) error {
+func (s *volume) removeSegments(segments []uint32) error {
 	for _, segment := range segments {
 		if err := ignoreMissing(s.cfg.FS.Remove(s.journal.path(segment))); err != nil {
 			return diskError(err)
@@ -92,7 +92,7 @@ func (s *Store) removeSegments(segments []uint32) error {
 
 // compact copies what is live in a segment to the end of the journal. It may
 // use the reserve, since it makes more room than it takes.
-func (s *Store) compact(segment uint32) error {
+func (s *volume) compact(segment uint32) error {
 	s.mu.Lock()
 	size := s.journal.sizes[segment]
 	s.mu.Unlock()
@@ -117,7 +117,7 @@ func (s *Store) compact(segment uint32) error {
 }
 
 // relocate moves a record's replica out of a segment, joining its extents.
-func (s *Store) relocate(rec record, segment uint32) error {
+func (s *volume) relocate(rec record, segment uint32) error {
 	if rec.descriptor == nil {
 		return nil
 	}
@@ -134,8 +134,8 @@ func (s *Store) relocate(rec record, segment uint32) error {
 	}
 	if inside || len(d.extents) > 1 {
 		next.extents = nil
-		if sums, data, err = s.readRun(d, d.synced, d.safe()); errors.Is(err, ErrCorrupt) {
-			return nil // now marked, and so left for the NameNode to delete
+		if sums, data, err = s.readRun(d, d.synced, d.safe()); errors.Is(err, ErrCorrupt) || errors.Is(err, errChanged) {
+			return nil // marked and left for the NameNode to delete, or moved already
 		} else if err != nil {
 			return err
 		}
@@ -143,14 +143,14 @@ func (s *Store) relocate(rec record, segment uint32) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, err := s.current(d.ID)
-	if err != nil || now.home != d.home || now.Replica != d.Replica {
+	if err != nil || now.home != d.home || now.Replica != d.Replica || s.writers[d.ID] != nil {
 		return err
 	}
 	return s.commit(now, next, sums, data)
 }
 
 // movable returns a replica's descriptor, or nil if it is gone or has a writer.
-func (s *Store) movable(id uint64) (*descriptor, error) {
+func (s *volume) movable(id uint64) (*descriptor, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -164,7 +164,7 @@ func (s *Store) movable(id uint64) (*descriptor, error) {
 }
 
 // checkpoint brings the index up to date. The caller holds maintainMu.
-func (s *Store) checkpoint() error {
+func (s *volume) checkpoint() error {
 	if _, free, err := s.space.measure(); err != nil {
 		return err
 	} else if free < indexRoom {
@@ -189,7 +189,7 @@ func (s *Store) checkpoint() error {
 }
 
 // changes returns what the index lacks, and starts afresh. The caller holds mu.
-func (s *Store) changes() snapshot {
+func (s *volume) changes() snapshot {
 	changes := snapshot{position: s.journal.position(), totals: s.totals, live: map[uint32]int64{}, descriptors: s.recent}
 	for segment := range s.touched {
 		changes.live[segment] = s.live[segment]
@@ -199,7 +199,7 @@ func (s *Store) changes() snapshot {
 }
 
 // unsaved takes back changes that could not be saved. The caller holds mu.
-func (s *Store) unsaved(changes snapshot) {
+func (s *volume) unsaved(changes snapshot) {
 	maps.Copy(changes.descriptors, s.recent)
 	s.recent = changes.descriptors
 	for segment := range changes.live {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -13,11 +14,20 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
 
-// A promise is what the store has told its caller about one replica.
+// A promise is what the store has told its caller about one replica. The zero value says that there is none.
 type promise struct {
-	written, synced int
-	finalized       bool
-	deleted         bool
+	stamp     uint64
+	written   string
+	synced    int
+	finalized bool
+}
+
+func (p promise) keptBy(replica Replica, data []byte) bool {
+	if replica == (Replica{}) {
+		return p.synced == 0 && !p.finalized
+	}
+	return replica.Stamp == p.stamp && len(data) >= p.synced && strings.HasPrefix(p.written, string(data)) &&
+		!replica.Corrupt && replica.State != Writing && (!p.finalized || replica.State == Finalized)
 }
 
 // A model drives a store at random. Power may fail before any operation of
@@ -29,6 +39,7 @@ type model struct {
 	store  *Store
 
 	promises map[uint64]promise
+	excused  map[uint64][]promise // what else the step that the power failed in may have left
 	writers  map[uint64]*Writer
 	nextID   uint64
 
@@ -39,7 +50,7 @@ type model struct {
 }
 
 func TestRandomOperationsSurvivePowerCuts(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			m := &model{t: t, random: rand.New(rand.NewPCG(seed, 0)), disk: vfs.NewCrashableMem(), promises: map[uint64]promise{}}
 			for range 12 {
@@ -57,33 +68,18 @@ func (m *model) life() {
 	m.countdown, m.wreck = m.random.IntN(600), nil
 	m.survival = vfs.CrashCloneCfg{UnsyncedDataPercent: []int{0, 50, 90, 100}[m.random.IntN(4)], RNG: rand.New(rand.NewPCG(m.random.Uint64(), 0))}
 	m.mu.Unlock()
-	m.store = open(m.t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(errorfs.Op) error {
+	m.store = openStore(m.t, Config{FS: errorfs.Wrap(disk, errorfs.InjectorFunc(func(errorfs.Op) error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.countdown--; m.countdown < 0 && m.wreck == nil {
 			m.wreck = disk.CrashClone(m.survival)
 		}
 		return nil
-	})))
+	}))})
 	m.writers = map[uint64]*Writer{}
-	kept := maps.Clone(m.promises)
 	m.check()
 	for !m.cut() {
-		kept = maps.Clone(m.promises)
 		m.step()
-	}
-	// The step that the cut fell in promised nothing, but may have had any effect.
-	for id, p := range kept {
-		now := m.promises[id]
-		if p.written = max(p.written, now.written); now.deleted && !p.deleted {
-			p.synced, p.finalized = 0, false
-		}
-		m.promises[id] = p
-	}
-	for id, p := range m.promises {
-		if _, known := kept[id]; !known {
-			m.promises[id] = promise{written: p.written}
-		}
 	}
 	must(m.t, m.store.Close())
 	m.disk = m.wreck
@@ -96,55 +92,98 @@ func (m *model) cut() bool {
 }
 
 func (m *model) step() {
-	id := m.nextID - uint64(m.random.IntN(6))
+	id := m.nextID - min(m.nextID, uint64(m.random.IntN(6)))
 	if m.random.IntN(4) == 0 {
 		id = uint64(m.random.IntN(int(m.nextID) + 1))
 	}
-	p, known := m.promises[id]
-	w := m.writers[id]
-	switch choice := m.random.IntN(20); {
-	case choice < 3:
+	choice := m.random.IntN(26)
+	if choice < 3 {
 		m.nextID++
-		id, p, known = m.nextID, promise{}, true
-		var err error
-		m.writers[id], err = m.store.Create(id, id+100, scheme)
-		must(m.t, err)
+		id = m.nextID
+	}
+	p, w := m.promises[id], m.writers[id]
+	m.excused = map[uint64][]promise{id: {p}}
+	var err error
+	switch {
+	case choice < 3:
+		p = promise{stamp: 1}
+		m.writers[id], err = m.store.Create(id, p.stamp, scheme)
 	case choice < 4:
-		must(m.t, m.store.maintain())
-	case choice < 6:
-		must(m.t, m.store.Delete(id))
+		err = m.store.working()[0].maintain()
+	case choice < 5:
 		delete(m.writers, id)
-		p = promise{deleted: true}
-	case choice < 7 && known && !p.deleted:
+		p, err = promise{}, m.store.Delete(id)
+	case choice < 7:
+		p = m.copy(id, p)
+	case p.stamp == 0:
+	case choice < 8:
 		replica, err := m.store.Seal(id)
-		if must(m.t, err); int(replica.Length) != p.written || w != nil && w.Sync() == nil {
-			m.t.Fatalf("block %d with %d bytes is sealed as %+v, or its writer goes on", id, p.written, replica)
+		if must(m.t, err); int(replica.Length) != len(p.written) || w != nil && w.Sync() == nil {
+			m.t.Fatalf("block %d with %d bytes is sealed as %+v, or its writer goes on", id, len(p.written), replica)
 		}
 		delete(m.writers, id)
-		p.synced = p.written
+		p.synced = len(p.written)
+	case choice < 12:
+		if p = m.revise(id, p); w != nil && w.Sync() == nil {
+			m.t.Fatalf("the old writer of block %d goes on", id)
+		}
 	case w == nil:
-		if known && !p.deleted {
-			expect(m.t, m.store, id, p.written)
-		}
-	case choice < 14:
-		from := p.written
-		p.written += m.random.IntN(1 << m.random.IntN(13))
-		must(m.t, extend(w, content(id, p.written), from))
-		expect(m.t, m.store, id, p.written)
-	case choice < 17:
-		must(m.t, w.Sync())
-		p.synced = p.written
-	case choice < 19:
-		must(m.t, w.Finalize(), w.Close())
+	case choice < 20:
+		from := len(p.written)
+		p.written += m.bytes()
+		err = extend(w, []byte(p.written), from)
+	case choice < 23:
+		p.synced, err = len(p.written), w.Sync()
+	case choice < 25:
 		delete(m.writers, id)
-		p.synced, p.finalized = p.written, true
+		p.synced, p.finalized, err = len(p.written), true, errors.Join(w.Finalize(), w.Close())
 	default:
-		must(m.t, w.Close())
 		delete(m.writers, id)
+		err = w.Close()
 	}
-	if known {
-		m.promises[id] = p
+	must(m.t, err)
+	m.promises[id] = p
+	if data, err := get(m.store, id); string(data) != p.written || (err == nil) != (p.stamp != 0) {
+		m.t.Fatalf("block %d reads back as %d bytes that are not its %d: %v", id, len(data), len(p.written), err)
 	}
+}
+
+func (m *model) bytes() string {
+	return string(content(m.random.Uint64(), m.random.IntN(1<<m.random.IntN(14))))
+}
+
+// revise reopens or settles a replica, whole or cut.
+func (m *model) revise(id uint64, p promise) promise {
+	if m.random.IntN(2) == 0 {
+		p.written = p.written[:m.random.IntN(len(p.written)+1)]
+	}
+	revision := Revision{ID: id, Oldest: p.stamp, Stamp: p.stamp + 1, Length: int64(len(p.written)), Excess: Cut}
+	p.stamp, p.synced, p.finalized = revision.Stamp, len(p.written), m.random.IntN(3) == 0
+	var err error
+	if delete(m.writers, id); p.finalized {
+		_, err = m.store.Settle(revision)
+	} else {
+		m.writers[id], err = m.store.Reopen(revision)
+	}
+	must(m.t, err)
+	return p
+}
+
+// copy replaces a replica, or gives up half way.
+func (m *model) copy(id uint64, old promise) promise {
+	data := m.bytes()
+	p := promise{stamp: old.stamp + 1, written: data, synced: len(data), finalized: true}
+	c, err := m.store.Copy(id, p.stamp, scheme)
+	must(m.t, err, c.Write(0, []byte(data), scheme.Append(nil, []byte(data))))
+	defer func() { must(m.t, c.Close()) }()
+	if m.random.IntN(4) == 0 {
+		return old
+	}
+	m.excused[id] = append(m.excused[id], promise{})
+	delete(m.writers, id)
+	_, err = c.Publish(Finalized, func(Replica) bool { return false })
+	must(m.t, err)
+	return p
 }
 
 // check compares a store that has just opened with the promises, and then takes its word for the rest.
@@ -160,21 +199,21 @@ func (m *model) check() {
 	var held []Replica
 	var used int64
 	for _, id := range slices.Sorted(maps.Keys(m.promises)) {
-		p := m.promises[id]
-		replica, err := m.store.Stat(id)
-		if errors.Is(err, ErrNotFound) && p.synced == 0 && !p.finalized {
-			m.promises[id] = promise{deleted: true}
-			continue
+		replica, statErr := m.store.Stat(id)
+		data, err := get(m.store, id)
+		if !errors.Is(statErr, ErrNotFound) {
+			must(m.t, statErr, err)
+			held, used = append(held, replica), used+replica.Length
 		}
-		length := int(replica.Length)
-		if err != nil || p.deleted || length < p.synced || length > p.written || replica.Stamp != id+100 ||
-			replica.Corrupt || replica.State == Writing || p.finalized && replica.State != Finalized {
-			m.t.Fatalf("block %d was promised as %+v, and is %+v, %v", id, p, replica, err)
+		allowed := append(m.excused[id], m.promises[id])
+		i := slices.IndexFunc(allowed, func(p promise) bool { return p.keptBy(replica, data) })
+		if i < 0 {
+			p := m.promises[id]
+			m.t.Fatalf("block %d had stamp %d and %d of %d bytes synced, and is %+v", id, p.stamp, p.synced, len(p.written), replica)
 		}
-		expect(m.t, m.store, id, length)
-		p.written, m.promises[id] = length, promise{written: length, synced: p.synced, finalized: p.finalized}
-		held, used = append(held, replica), used+replica.Length
+		m.promises[id] = promise{stamp: replica.Stamp, written: string(data), synced: allowed[i].synced, finalized: allowed[i].finalized}
 	}
+	m.excused = nil
 	usage, err := m.store.Usage()
 	if must(m.t, err); !slices.Equal(listed, held) || usage.Replicas != int64(len(held)) || usage.Used != used {
 		m.t.Fatalf("the store holds %v, but lists %v and counts %+v", held, listed, usage)
@@ -183,11 +222,12 @@ func (m *model) check() {
 
 // emptyOut deletes everything, after which no crash may have leaked space.
 func (m *model) emptyOut() {
-	m.store = open(m.t, m.disk)
+	m.store = openStore(m.t, Config{FS: m.disk})
+	v := m.store.working()[0]
 	m.check()
-	must(m.t, m.store.Delete(slices.Collect(maps.Keys(m.promises))...), m.store.maintain())
+	must(m.t, m.store.Delete(slices.Collect(maps.Keys(m.promises))...), v.maintain())
 	plain, journal := diskBytes(m.t, m.disk, "/store/blocks"), diskBytes(m.t, m.disk, "/store/journal")
-	if plain != 0 || journal > tiny.segment+tiny.packed+200 || len(m.store.live) != 0 {
-		m.t.Errorf("an empty store has %d bytes of files and %d of journal, of which %v is live", plain, journal, m.store.live)
+	if plain != 0 || journal > tiny.segment+tiny.packed+200 || len(v.live) != 0 {
+		m.t.Errorf("an empty store has %d bytes of files and %d of journal, of which %v is live", plain, journal, v.live)
 	}
 }

@@ -16,15 +16,15 @@ const (
 	sumsSuffix = ".sums"
 )
 
-func (s *Store) blocksDir() string { return s.cfg.FS.PathJoin(s.cfg.Dir, "blocks") }
+func (s *volume) blocksDir() string { return s.cfg.FS.PathJoin(s.cfg.Dir, "blocks") }
 
 // plainDir spreads replicas over 256 folders, and keeps neighbours together.
-func (s *Store) plainDir(d *descriptor) string {
+func (s *volume) plainDir(d *descriptor) string {
 	return s.cfg.FS.PathJoin(s.blocksDir(), fmt.Sprintf("%02x", byte(d.ID>>8)))
 }
 
-func (s *Store) plainPath(d *descriptor, suffix string) string {
-	return s.cfg.FS.PathJoin(s.plainDir(d), fmt.Sprintf("%d-%x%s", d.ID, d.file, suffix))
+func (s *volume) plainPath(d *descriptor, suffix string) string {
+	return s.cfg.FS.PathJoin(s.plainDir(d), fmt.Sprintf("%d-%x%s", d.ID&^draftBit, d.file, suffix))
 }
 
 // plainFiles is a plain replica that is open for writing.
@@ -34,7 +34,7 @@ type plainFiles struct {
 	failed     bool // whether a sync has failed
 }
 
-func (s *Store) openPlain(d *descriptor) (*plainFiles, error) {
+func (s *volume) openPlain(d *descriptor) (*plainFiles, error) {
 	if err := s.cfg.FS.MkdirAll(s.plainDir(d), 0o700); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (s *Store) openPlain(d *descriptor) (*plainFiles, error) {
 	if err != nil {
 		return nil, errors.Join(err, data.Close())
 	}
-	return &plainFiles{data: data, sums: sums}, nil
+	return &plainFiles{data: data, sums: sums, named: d.synced > 0}, nil
 }
 
 // write stores data at offset, with the checksums of the chunks that it completes.
@@ -58,7 +58,31 @@ func (p *plainFiles) write(d *descriptor, offset int64, sums, data []byte) error
 	return err
 }
 
-func (s *Store) syncPlain(d *descriptor, p *plainFiles) error {
+// read returns the bytes from start to end as an extent holds them.
+func (p *plainFiles) read(d *descriptor, start, end int64) (sums, data []byte, err error) {
+	sums, data = make([]byte, d.sumsBefore(end)-d.sumsBefore(start)), make([]byte, end-start)
+	if _, err = p.data.ReadAt(data, start); err == nil && len(sums) > 0 {
+		_, err = p.sums.ReadAt(sums, d.sumsBefore(start))
+	}
+	return sums, data, err
+}
+
+// trim drops what the files hold past the replica's end. If the checksums
+// stayed, old bytes could pass for new ones that a power cut has lost.
+func (p *plainFiles) trim(d *descriptor) error {
+	type truncater interface{ Truncate(int64) error }
+	end := d.sumsBefore(d.Length)
+	if data, ok := p.data.(truncater); ok {
+		return errors.Join(data.Truncate(d.Length), p.sums.(truncater).Truncate(end))
+	}
+	info, err := p.sums.Stat()
+	if err == nil && info.Size() > end {
+		_, err = p.sums.WriteAt(make([]byte, info.Size()-end), end)
+	}
+	return err
+}
+
+func (s *volume) syncPlain(d *descriptor, p *plainFiles) error {
 	err := errors.Join(p.data.SyncData(), p.sums.SyncData())
 	if err == nil && !p.named {
 		err = errors.Join(durable.SyncDir(s.cfg.FS, s.plainDir(d)), durable.SyncDir(s.cfg.FS, s.blocksDir()))

@@ -14,12 +14,13 @@ import (
 )
 
 // A Reader reads a replica as it was when opened, even if it then grows, moves
-// or is deleted. Damage that it meets marks the replica corrupt.
+// or is deleted. Once the replica is cut, reads past the cut may fail. Damage
+// that it meets marks the replica corrupt, unless that has changed meanwhile.
 type Reader struct {
 	Replica
 	Scheme checksum.Scheme
 
-	store      *Store
+	volume     *volume
 	d          *descriptor
 	files      map[string]vfs.File
 	data, sums stream
@@ -52,7 +53,7 @@ func (s stream) readAt(buf []byte, offset int64) error {
 }
 
 // Open opens a replica in any state, or returns ErrNotFound. The caller must close the Reader.
-func (s *Store) Open(id uint64) (*Reader, error) {
+func (s *volume) Open(id uint64) (*Reader, error) {
 	var tried *descriptor
 	for {
 		d, err := s.find(id)
@@ -61,18 +62,18 @@ func (s *Store) Open(id uint64) (*Reader, error) {
 		}
 		r, err := s.newReader(d)
 		if !errors.Is(err, fs.ErrNotExist) {
-			return r, diskError(err)
+			return r, s.noted(diskError(err))
 		}
 		// A compaction may have moved the replica since it was found.
 		if tried != nil && tried.home == d.home {
-			return nil, s.readFailed(id, err)
+			return nil, s.readFailed(d, err)
 		}
 		tried = d
 	}
 }
 
-func (s *Store) newReader(d *descriptor) (*Reader, error) {
-	r := &Reader{Replica: d.Replica, Scheme: d.scheme, store: s, d: d, files: map[string]vfs.File{}}
+func (s *volume) newReader(d *descriptor) (*Reader, error) {
+	r := &Reader{Replica: d.Replica, Scheme: d.scheme, volume: s, d: d, files: map[string]vfs.File{}}
 	err := r.addPlain(0, d.synced)
 	start := d.synced
 	for _, e := range d.extents {
@@ -89,7 +90,7 @@ func (r *Reader) open(path string) (vfs.File, error) {
 	if file := r.files[path]; file != nil {
 		return file, nil
 	}
-	file, err := r.store.cfg.FS.Open(path)
+	file, err := r.volume.cfg.FS.Open(path)
 	if err == nil {
 		r.files[path] = file
 	}
@@ -100,15 +101,15 @@ func (r *Reader) addPlain(start, end int64) error {
 	if start == end {
 		return nil
 	}
-	data, dataErr := r.open(r.store.plainPath(r.d, dataSuffix))
-	sums, sumsErr := r.open(r.store.plainPath(r.d, sumsSuffix))
+	data, dataErr := r.open(r.volume.plainPath(r.d, dataSuffix))
+	sums, sumsErr := r.open(r.volume.plainPath(r.d, sumsSuffix))
 	r.data = append(r.data, piece{start, end, data, start})
 	r.sums = append(r.sums, piece{r.d.sumsBefore(start), r.d.sumsBefore(end), sums, r.d.sumsBefore(start)})
 	return errors.Join(dataErr, sumsErr)
 }
 
 func (r *Reader) addExtent(start int64, e extent) error {
-	file, err := r.open(r.store.journal.path(e.at.segment()))
+	file, err := r.open(r.volume.journal.path(e.at.segment()))
 	sums := piece{r.d.sumsBefore(start), r.d.sumsBefore(start + e.length), file, e.at.offset()}
 	r.sums = append(r.sums, sums)
 	r.data = append(r.data, piece{start, start + e.length, file, sums.offset + sums.end - sums.start})
@@ -119,7 +120,7 @@ func (r *Reader) addExtent(start int64, e extent) error {
 // is a chunk boundary or the replica's length.
 func (r *Reader) ReadSums(sums []byte, start, end int64) ([]byte, error) {
 	sums, err := r.readSums(sums, start, end)
-	return sums, r.store.readFailed(r.ID, err)
+	return sums, r.volume.readFailed(r.d, err)
 }
 
 func (r *Reader) readSums(sums []byte, start, end int64) ([]byte, error) {
@@ -134,12 +135,55 @@ func (r *Reader) readSums(sums []byte, start, end int64) ([]byte, error) {
 
 // ReadData fills data from start. It does not verify; see Verify.
 func (r *Reader) ReadData(data []byte, start int64) error {
-	return r.store.readFailed(r.ID, r.data.readAt(data, start))
+	return r.volume.readFailed(r.d, r.data.readAt(data, start))
 }
 
 // Verify checks bytes that were read against their checksums.
 func (r *Reader) Verify(start int64, data, sums []byte) error {
-	return r.store.readFailed(r.ID, r.Scheme.Verify(start, data, sums))
+	return r.volume.readFailed(r.d, r.Scheme.Verify(start, data, sums))
+}
+
+// Sums gives visit, in pieces, the checksums that the replica would have if it ended at length.
+func (r *Reader) Sums(length int64, visit func(sums []byte)) error {
+	var sums []byte
+	whole, step := r.Scheme.Floor(length), int64(r.Scheme.Chunk)*windowSize/checksum.Size
+	for start := int64(0); start < whole; start += step {
+		var err error
+		if sums, err = r.ReadSums(sums[:0], start, min(start+step, whole)); err != nil {
+			return err
+		}
+		visit(sums)
+	}
+	tail, err := r.tailAt(length)
+	if err == nil && whole < length {
+		visit(binary.BigEndian.AppendUint32(nil, tail))
+	}
+	return err
+}
+
+// tailAt returns the checksum of the partial chunk that ends at length.
+func (r *Reader) tailAt(length int64) (uint32, error) {
+	start := r.Scheme.Floor(length)
+	if length == r.Length {
+		return r.d.tail, nil
+	} else if length == start {
+		return 0, nil
+	}
+	chunk := make([]byte, min(r.Scheme.Ceil(length), r.Length)-start)
+	err := r.readVerified(chunk, start)
+	return r.Scheme.Extend(0, chunk[:length-start]), err
+}
+
+// readVerified fills data with whole chunks, or up to the replica's end.
+func (r *Reader) readVerified(data []byte, start int64) error {
+	sums, err := r.ReadSums(nil, start, start+int64(len(data)))
+	if err == nil {
+		err = r.ReadData(data, start)
+	}
+	if err == nil {
+		err = r.Verify(start, data, sums)
+	}
+	return err
 }
 
 // CanSend reports whether SendData can take the bytes from start to end: they
@@ -157,7 +201,7 @@ func (r *Reader) SendData(w io.Writer, start, end int64) error {
 	}
 	_, err := io.CopyN(w, file, end-start)
 	if isDamage(err) {
-		return r.store.readFailed(r.ID, err)
+		return r.volume.readFailed(r.d, err)
 	}
 	return err
 }
@@ -181,13 +225,23 @@ func (r *Reader) Close() error {
 	return errors.Join(errs...)
 }
 
+var errChanged = errors.New("the replica changed while it was being read")
+
 // readFailed marks a replica corrupt if the error says that its bytes are lost.
-func (s *Store) readFailed(id uint64, err error) error {
+// A cut is journaled before any byte is touched, so with the same descriptor
+// the damage is real. With another, the scanner takes a fresh look.
+func (s *volume) readFailed(seen *descriptor, err error) error {
 	if !isDamage(err) {
-		return diskError(err)
+		return s.noted(diskError(err))
 	}
-	s.markCorrupt(id, err)
-	return fmt.Errorf("%w: block %d: %w", ErrCorrupt, id, err)
+	if !s.setCorrupt(seen, true) {
+		s.suspect(seen.ID)
+		return fmt.Errorf("block %d: %w", seen.ID, errChanged)
+	}
+	if !seen.Corrupt {
+		s.cfg.Logger.Error("corrupt replica", "block", seen.ID, "error", err)
+	}
+	return s.noted(fmt.Errorf("%w: block %d: %w", ErrCorrupt, seen.ID, err))
 }
 
 func isDamage(err error) bool {
@@ -196,13 +250,16 @@ func isDamage(err error) bool {
 }
 
 // readRun returns the bytes from start to end as an extent holds them.
-func (s *Store) readRun(d *descriptor, start, end int64) (sums, data []byte, err error) {
+func (s *volume) readRun(d *descriptor, start, end int64) (sums, data []byte, err error) {
+	if start == end {
+		return nil, nil, nil
+	}
 	r, err := s.newReader(d)
 	if err != nil {
-		return nil, nil, s.readFailed(d.ID, err)
+		return nil, nil, s.readFailed(d, err)
 	}
 	defer r.Close()
 	sums, data = make([]byte, d.sumsBefore(end)-d.sumsBefore(start)), make([]byte, end-start)
 	err = errors.Join(r.sums.readAt(sums, d.sumsBefore(start)), r.data.readAt(data, start))
-	return sums, data, s.readFailed(d.ID, err)
+	return sums, data, s.readFailed(d, err)
 }

@@ -12,7 +12,7 @@ import (
 
 // recover loads the index, replays the journal since its checkpoint, and
 // finishes what the last run left half done. Nothing else runs yet.
-func (s *Store) recover() error {
+func (s *volume) recover() error {
 	if err := s.makeDirs(); err != nil {
 		return diskError(err)
 	}
@@ -32,19 +32,22 @@ func (s *Store) recover() error {
 	}
 	s.journal.use(nil, loaded.position)
 	s.journal.next = loaded.position.segment() + 1
-	unsettled := loaded.descriptors
+	unsettled, damaged := loaded.descriptors, map[uint64]bool{}
 	for i, segment := range segments {
 		if segment >= loaded.position.segment() {
 			from := max(loaded.position, at(segment, segmentHeaderSize))
-			if err := s.replay(from, i == len(segments)-1, unsettled); err != nil {
+			if err := s.replay(from, i == len(segments)-1, unsettled, damaged); err != nil {
 				return err
 			}
 		}
 	}
 	for id, d := range unsettled {
-		if d.State == deleting {
+		switch {
+		case d.State == deleting:
 			err = s.removeFiles([]*descriptor{d})
-		} else {
+		case d.draft():
+			err = s.dropDraft(d)
+		default:
 			err = s.interrupt(id, true)
 		}
 		if err != nil {
@@ -54,7 +57,7 @@ func (s *Store) recover() error {
 	return nil
 }
 
-func (s *Store) makeDirs() error {
+func (s *volume) makeDirs() error {
 	fs := s.cfg.FS
 	if err := errors.Join(fs.MkdirAll(s.blocksDir(), 0o700), fs.MkdirAll(s.journal.dir, 0o700)); err != nil {
 		return err
@@ -64,7 +67,7 @@ func (s *Store) makeDirs() error {
 }
 
 // replay applies one segment. The last stays open for writing, unless it is torn.
-func (s *Store) replay(from position, last bool, unsettled map[uint64]*descriptor) error {
+func (s *volume) replay(from position, last bool, unsettled map[uint64]*descriptor, damaged map[uint64]bool) error {
 	j, segment := s.journal, from.segment()
 	file, err := j.fs.OpenReadWrite(j.path(segment), vfs.WriteCategoryUnspecified)
 	if err != nil {
@@ -85,7 +88,7 @@ func (s *Store) replay(from position, last bool, unsettled map[uint64]*descripto
 	}
 	end, err := r.replay(from.offset(), func(rec record) error {
 		s.backlog += rec.end - rec.start
-		return s.redo(rec, unsettled)
+		return s.redo(rec, unsettled, damaged)
 	}, func(offset int64) {
 		s.cfg.Logger.Error("the journal is damaged, so a replica may be lost: check the disk", "file", j.path(segment), "offset", offset)
 	})
@@ -107,7 +110,7 @@ func (s *Store) replay(from position, last bool, unsettled map[uint64]*descripto
 	return nil
 }
 
-func (s *Store) redo(rec record, unsettled map[uint64]*descriptor) error {
+func (s *volume) redo(rec record, unsettled map[uint64]*descriptor, damaged map[uint64]bool) error {
 	d := rec.descriptor
 	if d == nil {
 		return nil
@@ -117,7 +120,11 @@ func (s *Store) redo(rec record, unsettled map[uint64]*descriptor) error {
 		return err
 	}
 	// Later descriptors of the same replica rest on a damaged payload too.
-	d.Corrupt = d.Corrupt || !rec.intact || old.Corrupt && d.held()
+	if !d.held() {
+		delete(damaged, d.ID)
+	} else if !rec.intact || damaged[d.ID] {
+		d.Corrupt, damaged[d.ID] = true, true
+	}
 	s.install(old, d)
 	if delete(unsettled, d.ID); d.unsettled() {
 		unsettled[d.ID] = d
@@ -125,44 +132,9 @@ func (s *Store) redo(rec record, unsettled map[uint64]*descriptor) error {
 	return nil
 }
 
-// Seal stops a replica's writer, if it has one, and makes every byte that the
-// replica holds durable. Its length then no longer changes.
-func (s *Store) Seal(id uint64) (Replica, error) {
-	s.mu.Lock()
-	w := s.writers[id]
-	s.mu.Unlock()
-	if w != nil {
-		if err := w.Close(); err != nil {
-			return Replica{}, err
-		}
-	}
-	d, err := s.recommit(id)
-	if err != nil {
-		return Replica{}, err
-	}
-	return d.Replica, diskError(s.journal.sync(d.home + 1))
-}
-
-// recommit journals a descriptor again, since its last change may be in memory only.
-func (s *Store) recommit(id uint64) (*descriptor, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	d, err := s.current(id)
-	switch {
-	case err != nil:
-		return nil, err
-	case !d.held():
-		return nil, fmt.Errorf("block %d: %w", id, ErrNotFound)
-	case s.writers[id] != nil:
-		return nil, fmt.Errorf("block %d has only just begun to be written", id)
-	}
-	next := d.clone()
-	return next, s.commit(d, next, nil, nil)
-}
-
 // interrupt ends the writing of a replica, and keeps as much as is provably whole.
 // After a failed sync the page cache proves nothing, so the tail cannot be kept.
-func (s *Store) interrupt(id uint64, keepTail bool) error {
+func (s *volume) interrupt(id uint64, keepTail bool) error {
 	d, err := s.find(id)
 	if err != nil {
 		return err
@@ -186,7 +158,7 @@ func (s *Store) interrupt(id uint64, keepTail bool) error {
 
 // salvage finds how much of a plain file's unsynced tail matches its
 // checksums, and syncs that. On an error, none of the tail counts.
-func (s *Store) salvage(d *descriptor) (length int64, tail uint32, err error) {
+func (s *volume) salvage(d *descriptor) (length int64, tail uint32, err error) {
 	files, err := s.openPlain(d)
 	if err != nil {
 		return d.safe(), d.safeTail, err
@@ -205,7 +177,7 @@ func (s *Store) salvage(d *descriptor) (length int64, tail uint32, err error) {
 }
 
 // verifiedLength returns where the first bad chunk after the safe bytes starts.
-func (s *Store) verifiedLength(d *descriptor) (int64, error) {
+func (s *volume) verifiedLength(d *descriptor) (int64, error) {
 	r, err := s.newReader(d)
 	if err != nil {
 		return 0, err

@@ -5,31 +5,36 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
-// Usage is what a node reports of one disk.
+// Usage is what a node reports of its disks.
 type Usage struct {
-	Replicas int64
-	Used     int64 // the sum of the replicas' lengths
-	Capacity int64 // of the disk
-	Free     int64 // what block data may still take
+	Replicas    int64
+	Used        int64 // the sum of the replicas' lengths
+	Capacity    int64
+	Free        int64 // what block data may still take
+	FailedDisks int
 }
 
 // unlimited is the size given to a simulated disk, which has none.
 const unlimited = 1 << 50
 
 // Usage measures the store. It does not depend on the number of replicas.
-func (s *Store) Usage() (Usage, error) {
+func (s *volume) Usage() (Usage, error) {
 	capacity, free, err := s.space.measure()
 	if s.journal.failure.Load() != nil {
 		free = 0
 	}
+	s.space.free.Store(max(0, free-s.cfg.Reserve))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Usage{Replicas: s.totals.replicas, Used: s.totals.bytes, Capacity: capacity, Free: max(0, free-s.cfg.Reserve)}, err
+	return Usage{Replicas: s.totals.replicas, Used: s.totals.bytes, Capacity: capacity, Free: max(0, free-s.cfg.Reserve)}, s.noted(err)
 }
 
 type totals struct{ replicas, bytes int64 }
@@ -38,11 +43,11 @@ type totals struct{ replicas, bytes int64 }
 const recordCost = 64
 
 // account adds a descriptor to the counts, or takes it from them. The caller holds mu.
-func (s *Store) account(d *descriptor, sign int64) {
+func (s *volume) account(d *descriptor, sign int64) {
 	if d.State == gone {
 		return
 	}
-	if d.held() {
+	if d.held() && !d.draft() {
 		s.totals.replicas += sign
 		s.totals.bytes += sign * d.Length
 	}
@@ -63,6 +68,7 @@ type space struct {
 	fs      vfs.FS
 	dir     string
 	reserve int64
+	free    atomic.Int64 // as Usage last gave it
 
 	mu        sync.Mutex
 	allowance int64
@@ -114,5 +120,15 @@ func diskError(err error) error {
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return fmt.Errorf("%w: raise the node's limit on open files", err)
 	}
-	return fmt.Errorf("%w: check the node's disk, and replace it if it is failing", err)
+	return fmt.Errorf("%w: %w", err, errDisk)
+}
+
+var errDisk = errors.New("check the node's disk, and replace it if it is failing")
+
+// noted passes an error on, and has the disk examined if it may be to blame.
+func (s *volume) noted(err error) error {
+	if errors.Is(err, errDisk) || errors.Is(err, ErrCorrupt) {
+		wait.Wake(s.troubled)
+	}
+	return err
 }

@@ -1,4 +1,4 @@
-// Package blockstore keeps one disk's block replicas.
+// Package blockstore keeps a node's block replicas, on one disk or several.
 //
 // A replica starts in an append-only journal and moves to a plain file once it
 // outgrows it. Every change appends the replica's whole new descriptor to the
@@ -8,12 +8,14 @@
 // Invariants:
 //   - What Sync or Finalize has returned for survives a power cut. What Write
 //     has returned for survives the death of the process.
-//   - A replica's synced bytes are never overwritten.
+//   - A replica's synced bytes are never overwritten, unless a durable cut has dropped them.
+//   - A replica's stamp never goes back.
+//   - A copy is seen whole or not at all.
 //   - The index never refers to journal bytes that are not durable.
 //   - A plain file exists only while a durable descriptor names it.
 //   - A segment is removed only once the durable index has no use for it.
 //
-// Locks are taken in the order maintainMu, Writer.mu, Store.mu, journal.syncMu.
+// Locks are taken in the order of a block's turn, maintainMu, Writer.mu, volume.mu, journal.syncMu.
 package blockstore
 
 import (
@@ -21,11 +23,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
+	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 )
 
 // The errors that callers tell apart.
@@ -50,7 +56,7 @@ const (
 	gone     State = 5
 )
 
-// A Replica describes this disk's copy of a block.
+// A Replica describes this node's copy of a block.
 type Replica struct {
 	ID      uint64
 	Stamp   uint64 // generation stamp
@@ -64,235 +70,235 @@ const DefaultReserve = 256 << 20
 
 // Config configures a Store.
 type Config struct {
-	FS     vfs.FS
-	Dir    string       // created if missing; the caller keeps other processes out
+	FS vfs.FS
+	// Dir is the node's own folder for blocks, which is created if missing. The caller keeps other processes out.
+	Dir string
+	// Disks, if any, take new replicas in place of Dir. With none, those of the last run are used.
+	Disks []string
+	// Owner is written in each of the Disks, and one with another owner is refused.
+	Owner  Owner
 	Logger *slog.Logger // nil discards
 	// Reserve is the free space that block data may not take, so that a full
 	// node can still write metadata and delete. Zero means DefaultReserve.
 	Reserve int64
+	// ScanPeriod is how often each replica is read against its checksums; zero is never.
+	// ScanBandwidth, unless zero, limits that to so many bytes a second on each disk.
+	ScanPeriod    time.Duration
+	ScanBandwidth int64
 	// Notify, if set, is told of each replica that has become durably
-	// finalized or has been found corrupt. It must not block.
+	// finalized, or has been found corrupt or sound again. It must not block.
 	Notify func(Replica)
 
-	limits limits
-}
-
-// limits holds the sizes that tests shrink.
-type limits struct {
-	packed       int64 // bytes of a replica that the journal may hold
-	extents      int   // pieces that those bytes may be in
-	segment      int64 // size at which a segment ends
-	replayBytes  int64 // journal written between checkpoints
-	replayCount  int   // replicas changed between checkpoints
-	writeBehind  int64 // bytes between hints to start writing a plain file out
-	noBackground bool
-}
-
-var defaultLimits = limits{
-	packed: 1 << 20, extents: maxExtents, segment: 64 << 20,
-	replayBytes: 32 << 20, replayCount: 8192, writeBehind: 4 << 20,
+	limits     limits
+	expendable bool // whether the node can go on without the volume
 }
 
 // A Store is safe for concurrent use.
 type Store struct {
-	cfg   Config
-	index *index
-	space space
+	cfg     Config
+	volumes atomic.Pointer[[]*volume] // those that work
+	turns   Turns
 
-	mu      sync.Mutex
-	journal *journal
-	recent  map[uint64]*descriptor // changed since the last checkpoint began
-	saving  map[uint64]*descriptor // on their way into the index
-	totals  totals
-	live    map[uint32]int64 // bytes still needed, by segment
-	touched map[uint32]bool  // segments whose count the index lacks
-	backlog int64            // journal bytes since the last checkpoint began
-	writers map[uint64]*Writer
-	closed  bool
-
-	maintainMu sync.Mutex
-	compacted  map[uint32]int64 // what was still live after a segment's last compaction
-	wake, stop chan struct{}
-	background sync.WaitGroup
+	mu       sync.Mutex // orders changes to volumes
+	failed   int
+	lost     chan struct{}
+	stop     chan struct{}
+	stopOnce sync.Once
+	watchers sync.WaitGroup
 }
 
 // Open opens or creates a store. Replicas that were being written become Interrupted.
 func Open(cfg Config) (*Store, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	cfg.Reserve = cmp.Or(cfg.Reserve, DefaultReserve)
-	cfg.limits = cmp.Or(cfg.limits, defaultLimits)
-	s := &Store{
-		cfg:       cfg,
-		index:     &index{fs: cfg.FS, dir: cfg.FS.PathJoin(cfg.Dir, "index"), logger: cfg.Logger},
-		space:     space{fs: cfg.FS, dir: cfg.Dir, reserve: cfg.Reserve},
-		journal:   &journal{fs: cfg.FS, dir: cfg.FS.PathJoin(cfg.Dir, "journal"), limit: cfg.limits.segment},
-		recent:    map[uint64]*descriptor{},
-		touched:   map[uint32]bool{},
-		writers:   map[uint64]*Writer{},
-		compacted: map[uint32]int64{},
-		wake:      make(chan struct{}, 1),
-		stop:      make(chan struct{}),
-	}
-	if err := s.recover(); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the block store in %s: %w", cfg.Dir, err), s.journal.close(), s.index.close())
-	}
-	if !cfg.limits.noBackground {
-		s.background.Go(s.maintainLoop)
-		s.wakeMaintenance()
+	s := &Store{cfg: cfg, lost: make(chan struct{}, 1), stop: make(chan struct{})}
+	s.volumes.Store(new([]*volume))
+	if err := s.openVolumes(); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-// Close interrupts the open writers and saves the index.
-func (s *Store) Close() error {
-	s.mu.Lock()
-	if s.closed {
-		s.mu.Unlock()
-		return nil
-	}
-	s.closed = true
-	writers := slices.Collect(maps.Values(s.writers))
-	s.mu.Unlock()
+func (s *Store) working() []*volume { return *s.volumes.Load() }
 
-	close(s.stop)
-	s.background.Wait()
+// Close interrupts the open writers and saves the indexes.
+func (s *Store) Close() error {
+	s.stopOnce.Do(func() { close(s.stop) })
+	s.watchers.Wait()
 	var errs []error
-	for _, w := range writers {
-		errs = append(errs, w.Close())
+	for _, v := range s.working() {
+		errs = append(errs, v.Close())
 	}
-	s.maintainMu.Lock()
-	defer s.maintainMu.Unlock()
-	if err := s.checkpoint(); !errors.Is(err, ErrFull) { // the journal has it all
-		errs = append(errs, err)
+	return errors.Join(errs...)
+}
+
+// locate returns the volume that holds a block. A disk that has been away may
+// bring a second replica, and then the better one counts.
+func (s *Store) locate(id uint64) (holder *volume, best Replica, err error) {
+	for _, v := range s.working() {
+		switch replica, statErr := v.Stat(id); {
+		case errors.Is(statErr, ErrNotFound):
+		case statErr != nil:
+			err = v.noted(diskError(statErr))
+		case holder == nil || rank(replica, best) < 0:
+			holder, best = v, replica
+		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return errors.Join(append(errs, s.journal.close(), s.index.close())...)
+	if holder != nil {
+		return holder, best, nil
+	}
+	return nil, best, cmp.Or(err, error(&notFoundError{id}))
+}
+
+// notFoundError costs no formatting, since every new block meets one.
+type notFoundError struct{ id uint64 }
+
+func (e *notFoundError) Error() string { return fmt.Sprintf("block %d: %v", e.id, ErrNotFound) }
+func (e *notFoundError) Unwrap() error { return ErrNotFound }
+
+// rank orders replicas by id, and those of one block from the best.
+func rank(a, b Replica) int {
+	damage := func(r Replica) int {
+		if r.Corrupt {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(b.Stamp, a.Stamp), damage(a)-damage(b), cmp.Compare(b.Length, a.Length))
 }
 
 // Stat describes one replica, or returns ErrNotFound.
 func (s *Store) Stat(id uint64) (Replica, error) {
-	d, err := s.find(id)
-	if err != nil {
-		return Replica{}, err
+	_, replica, err := s.locate(id)
+	return replica, err
+}
+
+// Open opens a replica in any state, or returns ErrNotFound. The caller must close the Reader.
+func (s *Store) Open(id uint64) (*Reader, error) {
+	if volumes := s.working(); len(volumes) == 1 {
+		return volumes[0].Open(id)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.describe(d), nil
+	v, _, err := s.locate(id)
+	if err != nil {
+		return nil, err
+	}
+	return v.Open(id)
 }
 
 // List returns the first limit replicas whose id is at least from, in order of
 // id. Fewer than limit means that there are no more.
 func (s *Store) List(from uint64, limit int) ([]Replica, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	found := map[uint64]*descriptor{}
-	maps.Copy(found, s.saving)
-	maps.Copy(found, s.recent)
-	indexed := 0
-	err := s.index.scan(from, func(d *descriptor) bool {
-		if found[d.ID] == nil && d.held() {
-			found[d.ID] = d
-			indexed++
+	var all []Replica
+	for _, v := range s.working() {
+		replicas, err := v.List(from, limit)
+		if err != nil {
+			return nil, v.noted(diskError(err))
 		}
-		return indexed < limit
-	})
+		all = append(all, replicas...)
+	}
+	slices.SortFunc(all, rank)
+	all = slices.CompactFunc(all, func(a, b Replica) bool { return a.ID == b.ID })
+	return all[:min(limit, len(all))], nil
+}
+
+// Usage measures the disks that work. It does not depend on the number of replicas.
+func (s *Store) Usage() (Usage, error) {
+	s.mu.Lock()
+	total, volumes := Usage{FailedDisks: s.failed}, s.working()
+	s.mu.Unlock()
+	var errs []error
+	for _, v := range volumes {
+		usage, err := v.Usage()
+		errs = append(errs, err)
+		total.Replicas += usage.Replicas
+		total.Used += usage.Used
+		if s.takesReplicas(v) {
+			total.Capacity += usage.Capacity
+			total.Free += usage.Free
+		} else {
+			total.Capacity += usage.Used
+		}
+	}
+	return total, errors.Join(errs...)
+}
+
+// takesReplicas is false for the node's own folder once there are disks.
+func (s *Store) takesReplicas(v *volume) bool { return v.cfg.expendable || len(s.cfg.Disks) == 0 }
+
+// choose picks a volume for a new replica, with chances in proportion to free space.
+func (s *Store) choose() (chosen *volume, err error) {
+	var total int64
+	for _, v := range s.working() {
+		if !s.takesReplicas(v) {
+			continue
+		}
+		free := v.space.free.Load()
+		if total += free; chosen == nil || free > 0 && rand.Int64N(total) < free {
+			chosen = v
+		}
+	}
+	if chosen == nil {
+		return nil, errors.New("every disk of this node has failed: replace them and restart it")
+	}
+	return chosen, nil
+}
+
+// Create starts a replica, or returns ErrExists. An empty one under an older
+// stamp, which a failed set-up has left, gives way. The caller must close the Writer.
+func (s *Store) Create(id, stamp uint64, scheme checksum.Scheme) (*Writer, error) {
+	defer s.turns.Take(id)()
+	v, old, err := s.locate(id)
+	switch {
+	case id&draftBit != 0:
+		return nil, fmt.Errorf("%d is not the id of a block", id)
+	case errors.Is(err, ErrNotFound):
+		v, err = s.choose()
+	case err != nil:
+	case old.Length > 0 || old.Stamp >= stamp:
+		err = fmt.Errorf("block %d: %w", id, ErrExists)
+	default:
+		err = v.Delete(id)
+	}
 	if err != nil {
 		return nil, err
 	}
-	var replicas []Replica
-	for id, d := range found {
-		if id >= from && d.held() {
-			replicas = append(replicas, s.describe(d))
+	return v.Create(id, stamp, scheme)
+}
+
+// Delete removes replicas, and stops their writers. It passes over those that
+// the store does not hold, and works on a full disk.
+func (s *Store) Delete(ids ...uint64) error {
+	return s.deleteIf(ids, func(int) bool { return true })
+}
+
+// Evict is Delete for those of the replicas that are still as described.
+func (s *Store) Evict(replicas ...Replica) error {
+	ids := make([]uint64, len(replicas))
+	for i, replica := range replicas {
+		ids[i] = replica.ID
+	}
+	return s.deleteIf(ids, func(i int) bool {
+		now, err := s.Stat(ids[i])
+		return err == nil && now == replicas[i]
+	})
+}
+
+func (s *Store) deleteIf(ids []uint64, doomed func(i int) bool) error {
+	var errs []error
+	unlisted := map[*volume][]*descriptor{}
+	for i, id := range ids {
+		release := s.turns.Take(id)
+		if doomed(i) {
+			for _, v := range s.working() {
+				d, err := v.unlist(id)
+				if errs = append(errs, err); d != nil {
+					unlisted[v] = append(unlisted[v], d)
+				}
+			}
 		}
+		release()
 	}
-	slices.SortFunc(replicas, func(a, b Replica) int { return cmp.Compare(a.ID, b.ID) })
-	return replicas[:min(limit, len(replicas))], nil
-}
-
-// describe hides a finalization that is not yet durable. The caller holds mu.
-func (s *Store) describe(d *descriptor) Replica {
-	replica := d.Replica
-	if s.writers[d.ID] != nil {
-		replica.State = Writing
+	for v, replicas := range unlisted {
+		errs = append(errs, v.purge(replicas))
 	}
-	return replica
-}
-
-// find returns the descriptor of a replica that the store holds.
-func (s *Store) find(id uint64) (*descriptor, error) {
-	s.mu.Lock()
-	d := cmp.Or(s.recent[id], s.saving[id])
-	s.mu.Unlock()
-	if d == nil {
-		var err error
-		if d, err = s.index.get(id); err != nil {
-			return nil, err
-		}
-	}
-	if !d.held() {
-		return nil, fmt.Errorf("block %d: %w", id, ErrNotFound)
-	}
-	return d, nil
-}
-
-// current returns a block's descriptor, whose state is gone if it has none. The caller holds mu.
-func (s *Store) current(id uint64) (*descriptor, error) {
-	if d := cmp.Or(s.recent[id], s.saving[id]); d != nil {
-		return d, nil
-	}
-	return s.index.get(id)
-}
-
-// commit journals next, with the bytes of its newest extent if it has a new
-// one, and makes it current in place of old. The caller holds mu.
-func (s *Store) commit(old, next *descriptor, sums, data []byte) error {
-	size, err := s.journal.append(next, sums, data)
-	if err != nil {
-		return diskError(err)
-	}
-	s.backlog += size
-	s.install(old, next)
-	return nil
-}
-
-// force is commit for a change that must take effect even on a full or failing
-// disk, and that is safe to forget in a crash. The caller holds mu.
-func (s *Store) force(old, next *descriptor) {
-	if err := s.commit(old, next, nil, nil); err != nil {
-		s.cfg.Logger.Warn("a change to a replica is kept in memory only", "block", next.ID, "error", err)
-		s.install(old, next)
-	}
-}
-
-func (s *Store) install(old, next *descriptor) {
-	s.account(old, -1)
-	s.account(next, +1)
-	s.recent[next.ID] = next
-	if s.checkpointDue() {
-		s.wakeMaintenance()
-	}
-}
-
-func (s *Store) notify(replica Replica) {
-	if s.cfg.Notify != nil {
-		s.cfg.Notify(replica)
-	}
-}
-
-// markCorrupt records that a replica cannot be read back as it was written.
-func (s *Store) markCorrupt(id uint64, cause error) {
-	s.mu.Lock()
-	d, err := s.current(id)
-	if err != nil || !d.held() || d.Corrupt {
-		s.mu.Unlock()
-		return
-	}
-	next := d.clone()
-	next.Corrupt = true
-	s.force(d, next)
-	replica := s.describe(next)
-	s.mu.Unlock()
-	s.cfg.Logger.Error("corrupt replica", "block", id, "error", cause)
-	s.notify(replica)
+	return errors.Join(errs...)
 }

@@ -86,14 +86,14 @@ func TestDamageInTheJournalIsNotTakenForItsEnd(t *testing.T) {
 }
 
 func TestReadingFindsCorruption(t *testing.T) {
-	for name, damage := range map[string]func(*Store, vfs.FS, *descriptor){
-		"data":    func(s *Store, fs vfs.FS, d *descriptor) { flip(t, fs, s.plainPath(d, dataSuffix), 4000) },
-		"sums":    func(s *Store, fs vfs.FS, d *descriptor) { flip(t, fs, s.plainPath(d, sumsSuffix), 9) },
-		"missing": func(s *Store, fs vfs.FS, d *descriptor) { must(t, fs.Remove(s.plainPath(d, dataSuffix))) },
+	for name, damage := range map[string]func(*volume, vfs.FS, *descriptor){
+		"data":    func(s *volume, fs vfs.FS, d *descriptor) { flip(t, fs, s.plainPath(d, dataSuffix), 4000) },
+		"sums":    func(s *volume, fs vfs.FS, d *descriptor) { flip(t, fs, s.plainPath(d, sumsSuffix), 9) },
+		"missing": func(s *volume, fs vfs.FS, d *descriptor) { must(t, fs.Remove(s.plainPath(d, dataSuffix))) },
 	} {
 		disk := vfs.NewMem()
 		var notices []Replica
-		s, err := Open(Config{FS: disk, Dir: "/store", limits: tiny, Notify: func(r Replica) { notices = append(notices, r) }})
+		s, err := openVolume(Config{FS: disk, Dir: "/store", limits: tiny, Notify: func(r Replica) { notices = append(notices, r) }})
 		must(t, err, put(s, 1, 5000))
 		d, err := s.find(1)
 		must(t, err)
@@ -140,7 +140,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	must(t, put(s, 1, 10))
 	disk = disk.CrashClone(vfs.CrashCloneCfg{})
 	flip(t, disk, s.journal.path(1), 8)
-	if _, err := Open(Config{FS: disk, Dir: "/store"}); err == nil || !strings.Contains(err.Error(), "newer Hyrax") {
+	if _, err := openVolume(Config{FS: disk, Dir: "/store"}); err == nil || !strings.Contains(err.Error(), "newer Hyrax") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -170,7 +170,10 @@ func TestAFullDiskKeepsItsReserveAndTakesWritesAfterDeletes(t *testing.T) {
 			t.Fatalf("got %v at %+v", err, usage)
 		}
 		expect(t, s, 0, size)
-		must(t, s.Delete(ids...), s.maintain(), put(s, 500, size))
+		for _, id := range ids {
+			must(t, s.Delete(id))
+		}
+		must(t, s.maintain(), put(s, 500, size))
 	}
 }
 
@@ -209,7 +212,7 @@ func TestAFailingDiskAcknowledgesNothingAndStillDeletes(t *testing.T) {
 
 func TestSmallReplicasAndHsyncsSyncOnlyTheJournal(t *testing.T) {
 	var synced []string
-	s, err := Open(Config{Dir: "/store", FS: errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+	s, err := openVolume(Config{Dir: "/store", FS: errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {
 			synced = append(synced, op.Path)
 		}
@@ -229,7 +232,7 @@ func TestSmallReplicasAndHsyncsSyncOnlyTheJournal(t *testing.T) {
 func TestConcurrentUseOfARealDisk(t *testing.T) {
 	config := Config{FS: vfs.Default, Dir: t.TempDir(), Reserve: 1, limits: tiny}
 	config.limits.noBackground = false
-	s, err := Open(config)
+	s, err := openVolume(config)
 	must(t, err)
 	size := func(id uint64) int { return int(id * 37 % 4000) }
 	var group errgroup.Group
@@ -248,7 +251,7 @@ func TestConcurrentUseOfARealDisk(t *testing.T) {
 		})
 	}
 	must(t, group.Wait(), s.Close())
-	s, err = Open(config)
+	s, err = openVolume(config)
 	must(t, err)
 	for id := uint64(0); id < 320; id += 4 {
 		expect(t, s, id, size(id))
@@ -277,7 +280,7 @@ func FuzzSegment(f *testing.F) {
 }
 
 func BenchmarkSmallReplicas(b *testing.B) {
-	s, err := Open(Config{FS: vfs.Default, Dir: b.TempDir(), Reserve: 1})
+	s, err := openVolume(Config{FS: vfs.Default, Dir: b.TempDir(), Reserve: 1})
 	must(b, err)
 	defer s.Close()
 	data := content(1, 4096)
@@ -294,7 +297,7 @@ func BenchmarkSmallReplicas(b *testing.B) {
 func TestADeleteOutlivesTheSegmentThatRecordedIt(t *testing.T) {
 	disk, config := vfs.NewCrashableMem(), Config{Dir: "/store", limits: tiny}
 	config.FS, config.limits.replayBytes, config.limits.replayCount = disk, 1<<30, 1<<30
-	s, err := Open(config)
+	s, err := openVolume(config)
 	must(t, err, put(s, 1, 100), s.checkpoint(), s.Delete(1))
 	for id := uint64(2); s.journal.position().segment() < 3; id++ {
 		must(t, put(s, id, 2000), s.Delete(id))
@@ -307,7 +310,7 @@ func TestADeleteOutlivesTheSegmentThatRecordedIt(t *testing.T) {
 }
 
 func TestOpeningOnADiskWithNoRoomSaysSo(t *testing.T) {
-	if _, err := Open(Config{FS: smallDisk{vfs.NewMem(), t, 1000}, Dir: "/store"}); err == nil || !strings.Contains(err.Error(), "free 16 MiB") {
+	if _, err := openVolume(Config{FS: smallDisk{vfs.NewMem(), t, 1000}, Dir: "/store"}); err == nil || !strings.Contains(err.Error(), "free 16 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -15,22 +15,24 @@ type Writer struct {
 	// DropBehind takes a plain replica out of the page cache once it is finalized.
 	DropBehind bool
 
-	store *Store
-	id    uint64
+	volume *volume
+	id     uint64
+	scheme checksum.Scheme
 
-	mu      sync.Mutex
-	d       *descriptor // as this writer last left it
-	plain   *plainFiles // nil while the replica is packed
-	started int64       // length at the last write-behind hint
-	sums    []byte
-	err     error
-	done    bool
+	mu       sync.Mutex
+	d        *descriptor // as this writer last left it
+	plain    *plainFiles // nil while the replica is packed
+	started  int64       // length at the last write-behind hint
+	sums     []byte
+	err      error
+	done     bool
+	borrowed bool // whether the replica is as takeOver found it, and so stays as it is at Close
 }
 
 // Create starts a replica, or returns ErrExists. The caller must close the Writer.
-func (s *Store) Create(id, stamp uint64, scheme checksum.Scheme) (*Writer, error) {
+func (s *volume) Create(id, stamp uint64, scheme checksum.Scheme) (*Writer, error) {
 	if err := errors.Join(scheme.Validate(), s.space.take(recordCost)); err != nil {
-		return nil, err
+		return nil, s.noted(err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -46,34 +48,42 @@ func (s *Store) Create(id, stamp uint64, scheme checksum.Scheme) (*Writer, error
 	}
 	d := &descriptor{Replica: Replica{ID: id, Stamp: stamp, State: Writing}, scheme: scheme}
 	if err := s.commit(old, d, nil, nil); err != nil {
-		return nil, err
+		return nil, s.noted(err)
 	}
-	w := &Writer{store: s, id: id, d: d}
-	s.writers[id] = w
-	return w, nil
+	return s.claim(d), nil
 }
+
+// claim gives a replica a writer. The caller holds mu.
+func (s *volume) claim(d *descriptor) *Writer {
+	w := &Writer{volume: s, id: d.ID, scheme: d.scheme, d: d, started: d.Length}
+	s.writers[d.ID] = w
+	return w
+}
+
+// Scheme returns how the replica is checksummed.
+func (w *Writer) Scheme() checksum.Scheme { return w.scheme }
 
 // do runs one step, and refuses all further ones if it fails.
 func (w *Writer) do(step func() error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err == nil {
-		w.err = step()
+		w.err = w.volume.noted(step())
 	}
 	return w.err
 }
 
 // Write adds data, with one checksum for each chunk of it, which the caller
-// has verified. The offset starts a chunk, or is the replica's length when the
-// data stays within that chunk. Bytes already held are skipped, since writers
-// resend a partial chunk after each flush.
+// has verified. The offset starts a chunk, or else the data stays within one.
+// Bytes already held are skipped, since writers resend a partial chunk after
+// each flush, and whole packets after a recovery.
 func (w *Writer) Write(offset int64, data, sums []byte) error {
 	return w.do(func() error {
 		data, tail, err := w.trim(offset, data, sums)
 		if err != nil || len(data) == 0 {
 			return err
 		}
-		if err := w.store.space.take(int64(len(data) + len(w.sums) + recordCost)); err != nil {
+		if err := w.volume.space.take(int64(len(data) + len(w.sums) + recordCost)); err != nil {
 			return err
 		}
 		length := w.d.Length + int64(len(data))
@@ -91,7 +101,7 @@ func (w *Writer) Write(offset int64, data, sums []byte) error {
 		if err := w.plain.write(w.d, w.d.Length, w.sums, data); err != nil {
 			return diskError(err)
 		}
-		if length-w.started >= w.store.cfg.limits.writeBehind {
+		if length-w.started >= w.volume.cfg.limits.writeBehind {
 			platform.StartWriteback(w.plain.data.Fd(), w.started, length-w.started)
 			w.started = length
 		}
@@ -113,7 +123,7 @@ func (w *Writer) trim(offset int64, data, sums []byte) (fresh []byte, tail uint3
 		return nil, 0, fmt.Errorf("%d bytes cannot have %d bytes of checksums", len(data), len(sums))
 	case end <= held:
 		return nil, 0, nil
-	case !aligned && (offset != held || end > scheme.Ceil(held)):
+	case !aligned && end > scheme.Ceil(offset):
 		return nil, 0, fmt.Errorf("a write to block %d starts inside a chunk, at %d, and does not just fill it", w.id, offset)
 	}
 	fresh = data[held-offset:]
@@ -133,12 +143,12 @@ func (w *Writer) trim(offset int64, data, sums []byte) (fresh []byte, tail uint3
 
 // fitsJournal reports whether one more extent may take the replica to a length.
 func (w *Writer) fitsJournal(length int64) bool {
-	limits := w.store.cfg.limits
+	limits := w.volume.cfg.limits
 	return length-w.d.synced <= limits.packed && len(w.d.extents) < limits.extents
 }
 
 func (w *Writer) commit(next *descriptor, sums, data []byte) error {
-	s := w.store
+	s := w.volume
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old, err := s.current(w.id) // a reader may have marked it
@@ -154,7 +164,7 @@ func (w *Writer) commit(next *descriptor, sums, data []byte) error {
 }
 
 func (w *Writer) syncJournal() error {
-	return diskError(w.store.journal.sync(w.d.home + 1))
+	return diskError(w.volume.journal.sync(w.d.home + 1))
 }
 
 // spill moves a packed replica to a plain file. Its extents stay until that is synced.
@@ -167,14 +177,19 @@ func (w *Writer) spill() error {
 	if err := w.syncJournal(); err != nil {
 		return err
 	}
-	sums, data, err := w.store.readRun(w.d, 0, w.d.Length)
+	return w.openPlain()
+}
+
+// openPlain opens the replica's files, and copies its extents to them.
+func (w *Writer) openPlain() error {
+	sums, data, err := w.volume.readRun(w.d, w.d.synced, w.d.safe())
 	if err != nil {
 		return err
 	}
-	if w.plain, err = w.store.openPlain(w.d); err != nil {
+	if w.plain, err = w.volume.openPlain(w.d); err != nil || len(data) == 0 {
 		return diskError(err)
 	}
-	return diskError(w.plain.write(w.d, 0, sums, data))
+	return diskError(w.plain.write(w.d, w.d.synced, sums, data))
 }
 
 // Sync makes what has been written durable. A short tail of a plain replica is
@@ -185,9 +200,9 @@ func (w *Writer) Sync() error {
 			if !w.fitsJournal(w.d.Length) {
 				return w.seal(Writing)
 			}
-			sums, data, err := w.store.readRun(w.d, safe, w.d.Length)
+			sums, data, err := w.plain.read(w.d, safe, w.d.Length)
 			if err != nil {
-				return err
+				return diskError(err)
 			}
 			next := w.d.clone()
 			next.safeTail = next.tail
@@ -199,20 +214,29 @@ func (w *Writer) Sync() error {
 	})
 }
 
-// seal makes the replica durable in the given state. A plain one then needs no extents.
+// seal makes the replica durable in the given state.
 func (w *Writer) seal(state State) error {
-	next := w.d.clone()
-	next.State = state
-	if w.plain != nil {
-		if err := w.store.syncPlain(w.d, w.plain); err != nil {
-			return diskError(err)
-		}
-		next.synced, next.safeTail, next.extents = next.Length, next.tail, nil
+	next, err := w.synced()
+	if err != nil {
+		return err
 	}
+	next.State = state
 	if err := w.commit(next, nil, nil); err != nil {
 		return err
 	}
 	return w.syncJournal()
+}
+
+// synced syncs the plain files, if any, and returns a descriptor that then needs no extents.
+func (w *Writer) synced() (*descriptor, error) {
+	next := w.d.clone()
+	if w.plain != nil && next.synced < next.Length {
+		if err := w.volume.syncPlain(w.d, w.plain); err != nil {
+			return nil, diskError(err)
+		}
+		next.synced, next.safeTail, next.extents = next.Length, next.tail, nil
+	}
+	return next, nil
 }
 
 // Finalize makes the replica complete and durable.
@@ -221,32 +245,41 @@ func (w *Writer) Finalize() error {
 		if err := w.seal(Finalized); err != nil {
 			return err
 		}
-		if w.DropBehind && w.plain != nil {
-			platform.DropCache(w.plain.data.Fd())
-		}
+		w.dropBehind()
 		return w.finish()
 	})
 	if err == nil {
 		w.stop(fmt.Errorf("block %d is finalized", w.id))
-		w.store.notify(w.d.Replica)
+		w.volume.notify(w.d.Replica)
 	}
 	return err
 }
 
+func (w *Writer) dropBehind() {
+	if w.DropBehind && w.plain != nil {
+		platform.DropCache(w.plain.data.Fd())
+	}
+}
+
 // Close leaves a replica that was not finalized as Interrupted.
-func (w *Writer) Close() error {
+func (w *Writer) Close() error { return w.close("is closed") }
+
+func (w *Writer) close(why string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.done {
 		return nil
 	}
-	w.err = fmt.Errorf("block %d is closed", w.id)
-	return errors.Join(w.store.interrupt(w.id, w.plain == nil || !w.plain.failed), w.finish())
+	w.err = fmt.Errorf("block %d %s", w.id&^draftBit, why)
+	if w.borrowed {
+		return w.finish()
+	}
+	return w.volume.noted(errors.Join(w.volume.interrupt(w.id, w.plain == nil || !w.plain.failed), w.finish()))
 }
 
 // abandon stops the writer of a replica that is being deleted.
 func (w *Writer) abandon() {
-	w.stop(fmt.Errorf("block %d was deleted while it was being written", w.id))
+	w.stop(fmt.Errorf("block %d was deleted while it was being written", w.id&^draftBit))
 }
 
 func (w *Writer) stop(reason error) {
@@ -261,8 +294,8 @@ func (w *Writer) finish() error {
 		return nil
 	}
 	w.done = true
-	w.store.mu.Lock()
-	delete(w.store.writers, w.id)
-	w.store.mu.Unlock()
+	w.volume.mu.Lock()
+	delete(w.volume.writers, w.id)
+	w.volume.mu.Unlock()
 	return diskError(w.plain.close())
 }

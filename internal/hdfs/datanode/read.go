@@ -1,6 +1,7 @@
 package datanode
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -18,22 +19,12 @@ func (s *Server) serveRead(conn *transfer.Conn) error {
 	if err := conn.Read(&request); err != nil {
 		return refusal(err)
 	}
-	if err := s.authorize(request.GetHeader(), auth.Read); err != nil {
-		return refusal(err)
-	}
-	block := request.GetHeader().GetBaseHeader().GetBlock()
-	replica, err := s.cfg.Store.Open(block.GetBlockId())
+	offset, length := request.GetOffset(), request.GetLen()
+	replica, err := s.open(request.GetHeader().GetBaseHeader(), auth.Read, offset, length)
 	if err != nil {
 		return refusal(err)
 	}
 	defer replica.Close()
-	offset, length, held := request.GetOffset(), request.GetLen(), uint64(replica.Length)
-	switch {
-	case replica.Stamp < block.GetGenerationStamp():
-		return refusal(fmt.Errorf("this node's replica of block %d is stale", replica.ID))
-	case offset > held || length > held-offset:
-		return refusal(fmt.Errorf("this node holds %d bytes of block %d, and not %d from offset %d", held, replica.ID, length, offset))
-	}
 	// Checksums are sent even to a reader that does not ask for them, which then skips them.
 	start, end := replica.Scheme.Floor(int64(offset)), min(replica.Scheme.Ceil(int64(offset+length)), replica.Length)
 	conn.Timeout = readerTimeout
@@ -44,7 +35,31 @@ func (s *Server) serveRead(conn *transfer.Conn) error {
 	if err := sendPackets(conn, replica, start, end); err != nil {
 		return err
 	}
-	return conn.Read(&hdfspb.ClientReadStatusProto{})
+	var outcome hdfspb.ClientReadStatusProto
+	if err = conn.Read(&outcome); outcome.GetStatus() == hdfspb.Status_ERROR_CHECKSUM {
+		s.cfg.Store.Suspect(replica.ID)
+	}
+	return err
+}
+
+// open opens a replica that is up to date and holds a range, for the holder of a token.
+func (s *Server) open(header *hdfspb.BaseHeaderProto, need auth.Access, offset, length uint64) (*blockstore.Reader, error) {
+	if err := s.authorize(header, need); err != nil {
+		return nil, err
+	}
+	replica, err := s.cfg.Store.Open(header.GetBlock().GetBlockId())
+	if err != nil {
+		return nil, err
+	}
+	switch held := uint64(replica.Length); {
+	case replica.Stamp < header.GetBlock().GetGenerationStamp():
+		err = fmt.Errorf("this node's replica of block %d is stale", replica.ID)
+	case offset > held || length > held-offset:
+		err = fmt.Errorf("this node holds %d bytes of block %d, and not %d from offset %d", held, replica.ID, length, offset)
+	default:
+		return replica, nil
+	}
+	return nil, errors.Join(err, replica.Close())
 }
 
 func sendPackets(conn *transfer.Conn, replica *blockstore.Reader, start, end int64) error {
@@ -81,6 +96,8 @@ func copyPacket(conn *transfer.Conn, replica *blockstore.Reader, p transfer.Pack
 	}
 	// A mismatch marks the replica. The packet still goes, so that the reader
 	// meets a checksum error, as it does after sendfile.
-	_ = replica.Verify(p.Offset, data, p.Sums)
+	if err := replica.Verify(p.Offset, data, p.Sums); err != nil && !errors.Is(err, blockstore.ErrCorrupt) {
+		return err
+	}
 	return conn.QueuePacket(p, data)
 }

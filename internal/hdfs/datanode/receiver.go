@@ -16,42 +16,54 @@ const maxUnacked = 128
 // A receiver is one node's part in writing one block. A packet is passed on
 // before it is stored, so that the nodes of a pipeline write and sync at once.
 type receiver struct {
-	upstream   *transfer.Conn
+	upstream   *upstream
 	mirror     *transfer.Call // nil at the end of the pipeline
 	downstream int            // nodes after this one
 	replica    *blockstore.Writer
-	scheme     checksum.Scheme
+	scheme     checksum.Scheme // the writer's
 }
 
-// An outcome is what this node made of a packet.
-type outcome struct {
-	seqno int64
-	err   error
+// An arrival is a packet that was read and verified, unless err says otherwise.
+type arrival struct {
+	transfer.Packet
+	data []byte
+	err  error
 }
 
 // run returns nil once the block's last packet is acked.
 func (r *receiver) run() error {
-	r.upstream.Timeout = transfer.Timeout(r.downstream + 1)
-	r.upstream.Queue(&hdfspb.BlockOpResponseProto{
-		Status: hdfspb.Status_SUCCESS.Enum(), FirstBadLink: new(""), Message: new(transfer.Extended),
-	})
 	if r.mirror == nil {
-		return r.receive(r.ack)
+		return r.runAlone()
 	}
-	outcomes, acked := make(chan outcome, maxUnacked), make(chan error)
+	// The mirror's ack is awaited from before a packet is passed on, since a silent mirror may block that too.
+	arrivals, stored, acked := make(chan arrival, maxUnacked), make(chan error, maxUnacked), make(chan error)
 	go func() {
 		var err error
-		for o := range outcomes {
-			if err == nil {
-				if err = r.ack(o); err != nil {
-					r.mirror.Close() // which stops receive at its next packet
-				}
+		for a := range arrivals {
+			if err != nil {
+				<-stored
+			} else if err = r.relayAck(a, stored); err != nil {
+				r.mirror.Close() // which stops the loop below at its next packet
 			}
 		}
 		acked <- err
 	}()
-	err := r.receive(func(o outcome) error { outcomes <- o; return nil })
-	close(outcomes)
+	err := r.upstream.accept()
+	for last := false; err == nil && !last; {
+		a := r.read()
+		arrivals <- a
+		var mirrorErr error // the wait for the ack finds out who is to blame for it
+		if last, err = a.Last, a.err; err == nil {
+			if mirrorErr = r.mirror.QueuePacket(a.Packet, a.data); mirrorErr == nil {
+				mirrorErr = r.mirror.Flush()
+			}
+			err = r.store(a)
+		}
+		transfer.PutBuffer(a.data)
+		stored <- err
+		err = errors.Join(err, mirrorErr)
+	}
+	close(arrivals)
 	if err = errors.Join(<-acked, err); err != nil {
 		r.mirror.Close()
 		return err
@@ -60,70 +72,78 @@ func (r *receiver) run() error {
 	return nil
 }
 
-// receive takes packets until the last one or a failure, and reports each.
-func (r *receiver) receive(report func(outcome) error) error {
-	if err := r.upstream.Flush(); err != nil {
+func (r *receiver) runAlone() error {
+	err := r.upstream.accept()
+	for last := false; err == nil && !last; {
+		a := r.read()
+		if last, err = a.Last, a.err; err == nil {
+			err = r.store(a)
+		}
+		transfer.PutBuffer(a.data)
+		err = errors.Join(err, r.ack(a.Seqno, err, nil))
+	}
+	return err
+}
+
+func (r *receiver) read() (a arrival) {
+	a.Packet, a.err = r.upstream.ReadPacket(r.scheme)
+	if r.upstream.owed.Add(1); a.err == nil {
+		a.data, a.err = readData(r.upstream.Conn, a.Packet, r.scheme)
+	}
+	return a
+}
+
+// readData reads and verifies a packet's data. The caller gives the buffer back, even after an error.
+func readData(conn *transfer.Conn, p transfer.Packet, scheme checksum.Scheme) ([]byte, error) {
+	if p.Length == 0 {
+		return nil, nil
+	}
+	data := transfer.GetBuffer(p.Length)
+	if err := conn.ReadData(data); err != nil {
+		return data, err
+	}
+	return data, scheme.Verify(p.Offset, data, p.Sums)
+}
+
+func (r *receiver) store(a arrival) error {
+	if own := r.replica.Scheme(); own != r.scheme { // an append with another algorithm
+		a.Sums = own.Append(nil, a.data)
+	}
+	if err := r.replica.Write(a.Offset, a.data, a.Sums); err != nil {
 		return err
 	}
-	for {
-		p, err := r.upstream.ReadPacket(r.scheme)
-		var mirrorErr error
-		if err == nil {
-			mirrorErr, err = r.take(p)
-		}
-		// After a failure to pass a packet on, the wait for its ack finds out who is to blame.
-		if err := errors.Join(report(outcome{p.Seqno, err}), mirrorErr, err); err != nil || p.Last {
-			return err
-		}
+	if a.Last {
+		return r.replica.Finalize()
+	} else if a.Sync {
+		return r.replica.Sync()
 	}
+	return nil
 }
 
-// take reads a packet's data, passes it on and stores it.
-func (r *receiver) take(p transfer.Packet) (mirrorErr, err error) {
-	data := transfer.GetBuffer(p.Length)
-	defer transfer.PutBuffer(data)
-	if err := r.upstream.ReadData(data); err != nil {
-		return nil, err
-	}
-	if err := r.scheme.Verify(p.Offset, data, p.Sums); err != nil {
-		return nil, err
-	}
-	if r.mirror != nil {
-		if mirrorErr = r.mirror.QueuePacket(p, data); mirrorErr == nil {
-			mirrorErr = r.mirror.Flush()
+// relayAck answers a packet for this node and those after it, and returns any failure of theirs.
+func (r *receiver) relayAck(a arrival, stored <-chan error) error {
+	var blame *transfer.NodeError
+	if a.err == nil {
+		if blame = r.mirror.ReadAck(a.Seqno, r.downstream, true); blame != nil {
+			r.mirror.Close()
 		}
 	}
-	if err = r.replica.Write(p.Offset, data, p.Sums); err != nil {
-		return mirrorErr, err
+	err := r.ack(a.Seqno, <-stored, blame)
+	if blame != nil {
+		return fmt.Errorf("node %d after this one failed: %w", 1+blame.Node, blame)
 	}
-	if p.Last {
-		return mirrorErr, r.replica.Finalize()
-	} else if p.Sync {
-		return mirrorErr, r.replica.Sync()
-	}
-	return mirrorErr, nil
+	return err
 }
 
-// ack answers a packet for this node and those after it, and returns any failure that it reported.
-func (r *receiver) ack(o outcome) error {
+func (r *receiver) ack(seqno int64, own error, blame *transfer.NodeError) error {
 	replies := make([]hdfspb.Status, 1+r.downstream) // all SUCCESS
 	var failure *transfer.StatusError
-	if o.err != nil {
-		failure = refusal(o.err)
+	if own != nil {
+		failure = refusal(own)
 		replies = append(replies[:0], failure.Status)
-	} else if r.mirror != nil {
-		if blame := r.mirror.ReadAck(o.seqno, r.downstream, true); blame != nil {
-			failure = &transfer.StatusError{Status: blame.Status, Message: blame.Error()}
-			replies = append(replies[:1+blame.Node], blame.Status)
-		}
+	} else if blame != nil {
+		failure = &transfer.StatusError{Status: blame.Status, Message: blame.Error()}
+		replies = append(replies[:1+blame.Node], blame.Status)
 	}
-	err := r.upstream.SendAck(o.seqno, replies)
-	if failure == nil {
-		return err
-	}
-	_ = r.upstream.Send(failure.Response()) // the writer may be the one that went away
-	if o.err != nil {
-		return nil // receive reports it
-	}
-	return fmt.Errorf("node %d after this one failed: %w", len(replies)-1, failure)
+	return r.upstream.ack(seqno, replies, failure)
 }

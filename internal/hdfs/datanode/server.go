@@ -4,6 +4,7 @@
 //   - Every request needs a token for its block.
 //   - A byte is stored, or passed down the pipeline, only after its checksum is verified.
 //   - A block's last packet, and an hsync's, is acked only once it is durable on every node.
+//   - A set-up that fails deletes nothing but the empty replica that it made.
 //   - A node connects only to members of its cluster, whatever addresses a request holds.
 package datanode
 
@@ -17,10 +18,13 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/hdfs/blockstore"
 	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -41,6 +45,8 @@ type Config struct {
 	Keys   *auth.Keys
 	Mesh   *mesh.Node
 	Logger *slog.Logger // nil discards
+
+	silence time.Duration // in place of transfer.Silence
 }
 
 // A Server is one node's DataNode.
@@ -49,17 +55,22 @@ type Server struct {
 	mirrors transfer.Pool
 	slots   chan struct{}
 
+	fetches   blockstore.Turns
+	bandwidth *rate.Limiter // of the fetches that have a limit
+
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
 	mu      sync.Mutex // orders serving.Add before serving.Wait
 	serving sync.WaitGroup
 }
 
-// New returns a server, which does nothing until Serve.
+// New returns a server that takes the NameNode's fetches, and clients' requests once it is given a listener.
 func New(cfg Config) *Server {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	s := &Server{cfg: cfg, slots: make(chan struct{}, maxConnections)}
+	cfg.silence = cmp.Or(cfg.silence, transfer.Silence)
+	s := &Server{cfg: cfg, slots: make(chan struct{}, maxConnections), bandwidth: rate.NewLimiter(rate.Inf, transfer.BufferSize)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	heartbeat.FetchMethod.Handle(cfg.Mesh.Server(), s.fetch)
 	return s
 }
 
@@ -135,17 +146,42 @@ func (s *Server) serveRequest(conn *transfer.Conn) error {
 		return s.serveRead(conn)
 	case transfer.OpWrite:
 		return s.serveWrite(conn)
+	case transfer.OpChecksum:
+		return s.serveChecksum(conn)
+	case transfer.OpTransfer:
+		return s.serveTransfer(conn)
 	}
 	return unsupported(op.String())
 }
 
-func (s *Server) authorize(header *hdfspb.ClientOperationHeaderProto, need auth.Access) error {
-	base := header.GetBaseHeader()
+func (s *Server) authorize(base *hdfspb.BaseHeaderProto, need auth.Access) error {
 	token := auth.Token{
 		Identifier: base.GetToken().GetIdentifier(), Password: base.GetToken().GetPassword(),
 		Kind: base.GetToken().GetKind(), Service: base.GetToken().GetService(),
 	}
 	return s.cfg.Keys.CheckBlock(token, base.GetBlock().GetBlockId(), need, time.Now())
+}
+
+// call sends a request to a member's DataNode.
+func (s *Server) call(ctx context.Context, id mesh.ID, timeout time.Duration, send func(*transfer.Conn) error) (*transfer.Call, error) {
+	member, known := s.cfg.Mesh.Member(id)
+	if !known {
+		return nil, fmt.Errorf("%v is not a node of this cluster", id)
+	}
+	return s.mirrors.Start(ctx, member.Address(mesh.Data).String(), timeout, send)
+}
+
+// callTarget is call for a node that a client names, which is found by its id alone.
+func (s *Server) callTarget(target *hdfspb.DatanodeInfoProto, timeout time.Duration, send func(*transfer.Conn) error) (*transfer.Call, error) {
+	id, err := mesh.ParseID(target.GetId().GetDatanodeUuid())
+	if err != nil {
+		return nil, err
+	}
+	return s.call(s.ctx, id, timeout, send)
+}
+
+func success() *hdfspb.BlockOpResponseProto {
+	return &hdfspb.BlockOpResponseProto{Status: hdfspb.Status_SUCCESS.Enum(), FirstBadLink: new(""), Message: new(transfer.Extended)}
 }
 
 func unsupported(what string) *transfer.StatusError {

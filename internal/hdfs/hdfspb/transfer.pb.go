@@ -36,20 +36,22 @@ const (
 	Status_CHECKSUM_OK        Status = 6
 	Status_ERROR_UNSUPPORTED  Status = 7
 	Status_OOB_RESTART        Status = 8
+	Status_IN_PROGRESS        Status = 12
 )
 
 // Enum value maps for Status.
 var (
 	Status_name = map[int32]string{
-		0: "SUCCESS",
-		1: "ERROR",
-		2: "ERROR_CHECKSUM",
-		3: "ERROR_INVALID",
-		4: "ERROR_EXISTS",
-		5: "ERROR_ACCESS_TOKEN",
-		6: "CHECKSUM_OK",
-		7: "ERROR_UNSUPPORTED",
-		8: "OOB_RESTART",
+		0:  "SUCCESS",
+		1:  "ERROR",
+		2:  "ERROR_CHECKSUM",
+		3:  "ERROR_INVALID",
+		4:  "ERROR_EXISTS",
+		5:  "ERROR_ACCESS_TOKEN",
+		6:  "CHECKSUM_OK",
+		7:  "ERROR_UNSUPPORTED",
+		8:  "OOB_RESTART",
+		12: "IN_PROGRESS",
 	}
 	Status_value = map[string]int32{
 		"SUCCESS":            0,
@@ -61,6 +63,7 @@ var (
 		"CHECKSUM_OK":        6,
 		"ERROR_UNSUPPORTED":  7,
 		"OOB_RESTART":        8,
+		"IN_PROGRESS":        12,
 	}
 )
 
@@ -99,6 +102,62 @@ func (x *Status) UnmarshalJSON(b []byte) error {
 // Deprecated: Use Status.Descriptor instead.
 func (Status) EnumDescriptor() ([]byte, []int) {
 	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{0}
+}
+
+type BlockChecksumTypeProto int32
+
+const (
+	BlockChecksumTypeProto_MD5CRC        BlockChecksumTypeProto = 1
+	BlockChecksumTypeProto_COMPOSITE_CRC BlockChecksumTypeProto = 2
+)
+
+// Enum value maps for BlockChecksumTypeProto.
+var (
+	BlockChecksumTypeProto_name = map[int32]string{
+		1: "MD5CRC",
+		2: "COMPOSITE_CRC",
+	}
+	BlockChecksumTypeProto_value = map[string]int32{
+		"MD5CRC":        1,
+		"COMPOSITE_CRC": 2,
+	}
+)
+
+func (x BlockChecksumTypeProto) Enum() *BlockChecksumTypeProto {
+	p := new(BlockChecksumTypeProto)
+	*p = x
+	return p
+}
+
+func (x BlockChecksumTypeProto) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (BlockChecksumTypeProto) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_hdfs_hdfspb_transfer_proto_enumTypes[1].Descriptor()
+}
+
+func (BlockChecksumTypeProto) Type() protoreflect.EnumType {
+	return &file_internal_hdfs_hdfspb_transfer_proto_enumTypes[1]
+}
+
+func (x BlockChecksumTypeProto) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *BlockChecksumTypeProto) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = BlockChecksumTypeProto(num)
+	return nil
+}
+
+// Deprecated: Use BlockChecksumTypeProto.Descriptor instead.
+func (BlockChecksumTypeProto) EnumDescriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{1}
 }
 
 type OpWriteBlockProto_BlockConstructionStage int32
@@ -152,11 +211,11 @@ func (x OpWriteBlockProto_BlockConstructionStage) String() string {
 }
 
 func (OpWriteBlockProto_BlockConstructionStage) Descriptor() protoreflect.EnumDescriptor {
-	return file_internal_hdfs_hdfspb_transfer_proto_enumTypes[1].Descriptor()
+	return file_internal_hdfs_hdfspb_transfer_proto_enumTypes[2].Descriptor()
 }
 
 func (OpWriteBlockProto_BlockConstructionStage) Type() protoreflect.EnumType {
-	return &file_internal_hdfs_hdfspb_transfer_proto_enumTypes[1]
+	return &file_internal_hdfs_hdfspb_transfer_proto_enumTypes[2]
 }
 
 func (x OpWriteBlockProto_BlockConstructionStage) Number() protoreflect.EnumNumber {
@@ -553,6 +612,245 @@ func (x *OpWriteBlockProto) GetTargetStorageIds() []string {
 	return nil
 }
 
+// The node that receives this message copies its replica to the targets.
+type OpTransferBlockProto struct {
+	state         protoimpl.MessageState      `protogen:"open.v1"`
+	Header        *ClientOperationHeaderProto `protobuf:"bytes,1,req,name=header" json:"header,omitempty"`
+	Targets       []*DatanodeInfoProto        `protobuf:"bytes,2,rep,name=targets" json:"targets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpTransferBlockProto) Reset() {
+	*x = OpTransferBlockProto{}
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpTransferBlockProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpTransferBlockProto) ProtoMessage() {}
+
+func (x *OpTransferBlockProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpTransferBlockProto.ProtoReflect.Descriptor instead.
+func (*OpTransferBlockProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *OpTransferBlockProto) GetHeader() *ClientOperationHeaderProto {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *OpTransferBlockProto) GetTargets() []*DatanodeInfoProto {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+type BlockChecksumOptionsProto struct {
+	state             protoimpl.MessageState  `protogen:"open.v1"`
+	BlockChecksumType *BlockChecksumTypeProto `protobuf:"varint,1,opt,name=blockChecksumType,enum=hyrax.hdfs.BlockChecksumTypeProto,def=1" json:"blockChecksumType,omitempty"`
+	StripeLength      *uint64                 `protobuf:"varint,2,opt,name=stripeLength" json:"stripeLength,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+// Default values for BlockChecksumOptionsProto fields.
+const (
+	Default_BlockChecksumOptionsProto_BlockChecksumType = BlockChecksumTypeProto_MD5CRC
+)
+
+func (x *BlockChecksumOptionsProto) Reset() {
+	*x = BlockChecksumOptionsProto{}
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlockChecksumOptionsProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlockChecksumOptionsProto) ProtoMessage() {}
+
+func (x *BlockChecksumOptionsProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlockChecksumOptionsProto.ProtoReflect.Descriptor instead.
+func (*BlockChecksumOptionsProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *BlockChecksumOptionsProto) GetBlockChecksumType() BlockChecksumTypeProto {
+	if x != nil && x.BlockChecksumType != nil {
+		return *x.BlockChecksumType
+	}
+	return Default_BlockChecksumOptionsProto_BlockChecksumType
+}
+
+func (x *BlockChecksumOptionsProto) GetStripeLength() uint64 {
+	if x != nil && x.StripeLength != nil {
+		return *x.StripeLength
+	}
+	return 0
+}
+
+// The checksum covers as many bytes as the header's block has.
+type OpBlockChecksumProto struct {
+	state                protoimpl.MessageState     `protogen:"open.v1"`
+	Header               *BaseHeaderProto           `protobuf:"bytes,1,req,name=header" json:"header,omitempty"`
+	BlockChecksumOptions *BlockChecksumOptionsProto `protobuf:"bytes,2,opt,name=blockChecksumOptions" json:"blockChecksumOptions,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *OpBlockChecksumProto) Reset() {
+	*x = OpBlockChecksumProto{}
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpBlockChecksumProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpBlockChecksumProto) ProtoMessage() {}
+
+func (x *OpBlockChecksumProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpBlockChecksumProto.ProtoReflect.Descriptor instead.
+func (*OpBlockChecksumProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *OpBlockChecksumProto) GetHeader() *BaseHeaderProto {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *OpBlockChecksumProto) GetBlockChecksumOptions() *BlockChecksumOptionsProto {
+	if x != nil {
+		return x.BlockChecksumOptions
+	}
+	return nil
+}
+
+type OpBlockChecksumResponseProto struct {
+	state                protoimpl.MessageState     `protogen:"open.v1"`
+	BytesPerCrc          *uint32                    `protobuf:"varint,1,req,name=bytesPerCrc" json:"bytesPerCrc,omitempty"`
+	CrcPerBlock          *uint64                    `protobuf:"varint,2,req,name=crcPerBlock" json:"crcPerBlock,omitempty"`
+	BlockChecksum        []byte                     `protobuf:"bytes,3,req,name=blockChecksum" json:"blockChecksum,omitempty"`
+	CrcType              *ChecksumTypeProto         `protobuf:"varint,4,opt,name=crcType,enum=hyrax.hdfs.ChecksumTypeProto" json:"crcType,omitempty"`
+	BlockChecksumOptions *BlockChecksumOptionsProto `protobuf:"bytes,5,opt,name=blockChecksumOptions" json:"blockChecksumOptions,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *OpBlockChecksumResponseProto) Reset() {
+	*x = OpBlockChecksumResponseProto{}
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpBlockChecksumResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpBlockChecksumResponseProto) ProtoMessage() {}
+
+func (x *OpBlockChecksumResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpBlockChecksumResponseProto.ProtoReflect.Descriptor instead.
+func (*OpBlockChecksumResponseProto) Descriptor() ([]byte, []int) {
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *OpBlockChecksumResponseProto) GetBytesPerCrc() uint32 {
+	if x != nil && x.BytesPerCrc != nil {
+		return *x.BytesPerCrc
+	}
+	return 0
+}
+
+func (x *OpBlockChecksumResponseProto) GetCrcPerBlock() uint64 {
+	if x != nil && x.CrcPerBlock != nil {
+		return *x.CrcPerBlock
+	}
+	return 0
+}
+
+func (x *OpBlockChecksumResponseProto) GetBlockChecksum() []byte {
+	if x != nil {
+		return x.BlockChecksum
+	}
+	return nil
+}
+
+func (x *OpBlockChecksumResponseProto) GetCrcType() ChecksumTypeProto {
+	if x != nil && x.CrcType != nil {
+		return *x.CrcType
+	}
+	return ChecksumTypeProto_CHECKSUM_NULL
+}
+
+func (x *OpBlockChecksumResponseProto) GetBlockChecksumOptions() *BlockChecksumOptionsProto {
+	if x != nil {
+		return x.BlockChecksumOptions
+	}
+	return nil
+}
+
 type CachingStrategyProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	DropBehind    *bool                  `protobuf:"varint,1,opt,name=dropBehind" json:"dropBehind,omitempty"`
@@ -562,7 +860,7 @@ type CachingStrategyProto struct {
 
 func (x *CachingStrategyProto) Reset() {
 	*x = CachingStrategyProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +872,7 @@ func (x *CachingStrategyProto) String() string {
 func (*CachingStrategyProto) ProtoMessage() {}
 
 func (x *CachingStrategyProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[5]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +885,7 @@ func (x *CachingStrategyProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CachingStrategyProto.ProtoReflect.Descriptor instead.
 func (*CachingStrategyProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{5}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CachingStrategyProto) GetDropBehind() bool {
@@ -608,7 +906,7 @@ type ReadOpChecksumInfoProto struct {
 
 func (x *ReadOpChecksumInfoProto) Reset() {
 	*x = ReadOpChecksumInfoProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +918,7 @@ func (x *ReadOpChecksumInfoProto) String() string {
 func (*ReadOpChecksumInfoProto) ProtoMessage() {}
 
 func (x *ReadOpChecksumInfoProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[6]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +931,7 @@ func (x *ReadOpChecksumInfoProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadOpChecksumInfoProto.ProtoReflect.Descriptor instead.
 func (*ReadOpChecksumInfoProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{6}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReadOpChecksumInfoProto) GetChecksum() *ChecksumProto {
@@ -652,18 +950,19 @@ func (x *ReadOpChecksumInfoProto) GetChunkOffset() uint64 {
 
 // The first bad link is the transfer address of the node that a writer should leave out.
 type BlockOpResponseProto struct {
-	state              protoimpl.MessageState   `protogen:"open.v1"`
-	Status             *Status                  `protobuf:"varint,1,req,name=status,enum=hyrax.hdfs.Status" json:"status,omitempty"`
-	FirstBadLink       *string                  `protobuf:"bytes,2,opt,name=firstBadLink" json:"firstBadLink,omitempty"`
-	ReadOpChecksumInfo *ReadOpChecksumInfoProto `protobuf:"bytes,4,opt,name=readOpChecksumInfo" json:"readOpChecksumInfo,omitempty"`
-	Message            *string                  `protobuf:"bytes,5,opt,name=message" json:"message,omitempty"`
+	state              protoimpl.MessageState        `protogen:"open.v1"`
+	Status             *Status                       `protobuf:"varint,1,req,name=status,enum=hyrax.hdfs.Status" json:"status,omitempty"`
+	FirstBadLink       *string                       `protobuf:"bytes,2,opt,name=firstBadLink" json:"firstBadLink,omitempty"`
+	ChecksumResponse   *OpBlockChecksumResponseProto `protobuf:"bytes,3,opt,name=checksumResponse" json:"checksumResponse,omitempty"`
+	ReadOpChecksumInfo *ReadOpChecksumInfoProto      `protobuf:"bytes,4,opt,name=readOpChecksumInfo" json:"readOpChecksumInfo,omitempty"`
+	Message            *string                       `protobuf:"bytes,5,opt,name=message" json:"message,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
 
 func (x *BlockOpResponseProto) Reset() {
 	*x = BlockOpResponseProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +974,7 @@ func (x *BlockOpResponseProto) String() string {
 func (*BlockOpResponseProto) ProtoMessage() {}
 
 func (x *BlockOpResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[7]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +987,7 @@ func (x *BlockOpResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockOpResponseProto.ProtoReflect.Descriptor instead.
 func (*BlockOpResponseProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{7}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *BlockOpResponseProto) GetStatus() Status {
@@ -703,6 +1002,13 @@ func (x *BlockOpResponseProto) GetFirstBadLink() string {
 		return *x.FirstBadLink
 	}
 	return ""
+}
+
+func (x *BlockOpResponseProto) GetChecksumResponse() *OpBlockChecksumResponseProto {
+	if x != nil {
+		return x.ChecksumResponse
+	}
+	return nil
 }
 
 func (x *BlockOpResponseProto) GetReadOpChecksumInfo() *ReadOpChecksumInfoProto {
@@ -737,7 +1043,7 @@ const (
 
 func (x *PacketHeaderProto) Reset() {
 	*x = PacketHeaderProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +1055,7 @@ func (x *PacketHeaderProto) String() string {
 func (*PacketHeaderProto) ProtoMessage() {}
 
 func (x *PacketHeaderProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[8]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +1068,7 @@ func (x *PacketHeaderProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PacketHeaderProto.ProtoReflect.Descriptor instead.
 func (*PacketHeaderProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{8}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PacketHeaderProto) GetOffsetInBlock() int64 {
@@ -812,7 +1118,7 @@ type PipelineAckProto struct {
 
 func (x *PipelineAckProto) Reset() {
 	*x = PipelineAckProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1130,7 @@ func (x *PipelineAckProto) String() string {
 func (*PipelineAckProto) ProtoMessage() {}
 
 func (x *PipelineAckProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[9]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1143,7 @@ func (x *PipelineAckProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PipelineAckProto.ProtoReflect.Descriptor instead.
 func (*PipelineAckProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{9}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PipelineAckProto) GetSeqno() int64 {
@@ -870,7 +1176,7 @@ type ClientReadStatusProto struct {
 
 func (x *ClientReadStatusProto) Reset() {
 	*x = ClientReadStatusProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1188,7 @@ func (x *ClientReadStatusProto) String() string {
 func (*ClientReadStatusProto) ProtoMessage() {}
 
 func (x *ClientReadStatusProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[10]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1201,7 @@ func (x *ClientReadStatusProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClientReadStatusProto.ProtoReflect.Descriptor instead.
 func (*ClientReadStatusProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{10}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ClientReadStatusProto) GetStatus() Status {
@@ -915,7 +1221,7 @@ type GetReplicaVisibleLengthRequestProto struct {
 
 func (x *GetReplicaVisibleLengthRequestProto) Reset() {
 	*x = GetReplicaVisibleLengthRequestProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1233,7 @@ func (x *GetReplicaVisibleLengthRequestProto) String() string {
 func (*GetReplicaVisibleLengthRequestProto) ProtoMessage() {}
 
 func (x *GetReplicaVisibleLengthRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[11]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1246,7 @@ func (x *GetReplicaVisibleLengthRequestProto) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use GetReplicaVisibleLengthRequestProto.ProtoReflect.Descriptor instead.
 func (*GetReplicaVisibleLengthRequestProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{11}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetReplicaVisibleLengthRequestProto) GetBlock() *ExtendedBlockProto {
@@ -959,7 +1265,7 @@ type GetReplicaVisibleLengthResponseProto struct {
 
 func (x *GetReplicaVisibleLengthResponseProto) Reset() {
 	*x = GetReplicaVisibleLengthResponseProto{}
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[12]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1277,7 @@ func (x *GetReplicaVisibleLengthResponseProto) String() string {
 func (*GetReplicaVisibleLengthResponseProto) ProtoMessage() {}
 
 func (x *GetReplicaVisibleLengthResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[12]
+	mi := &file_internal_hdfs_hdfspb_transfer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1290,7 @@ func (x *GetReplicaVisibleLengthResponseProto) ProtoReflect() protoreflect.Messa
 
 // Deprecated: Use GetReplicaVisibleLengthResponseProto.ProtoReflect.Descriptor instead.
 func (*GetReplicaVisibleLengthResponseProto) Descriptor() ([]byte, []int) {
-	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{12}
+	return file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetReplicaVisibleLengthResponseProto) GetLength() uint64 {
@@ -1042,17 +1348,33 @@ const file_internal_hdfs_hdfspb_transfer_proto_rawDesc = "" +
 	"\x17PIPELINE_CLOSE_RECOVERY\x10\x05\x12\x19\n" +
 	"\x15PIPELINE_SETUP_CREATE\x10\x06\x12\x10\n" +
 	"\fTRANSFER_RBW\x10\a\x12\x16\n" +
-	"\x12TRANSFER_FINALIZED\x10\b\"6\n" +
+	"\x12TRANSFER_FINALIZED\x10\b\"\x8f\x01\n" +
+	"\x14OpTransferBlockProto\x12>\n" +
+	"\x06header\x18\x01 \x02(\v2&.hyrax.hdfs.ClientOperationHeaderProtoR\x06header\x127\n" +
+	"\atargets\x18\x02 \x03(\v2\x1d.hyrax.hdfs.DatanodeInfoProtoR\atargets\"\x99\x01\n" +
+	"\x19BlockChecksumOptionsProto\x12X\n" +
+	"\x11blockChecksumType\x18\x01 \x01(\x0e2\".hyrax.hdfs.BlockChecksumTypeProto:\x06MD5CRCR\x11blockChecksumType\x12\"\n" +
+	"\fstripeLength\x18\x02 \x01(\x04R\fstripeLength\"\xa6\x01\n" +
+	"\x14OpBlockChecksumProto\x123\n" +
+	"\x06header\x18\x01 \x02(\v2\x1b.hyrax.hdfs.BaseHeaderProtoR\x06header\x12Y\n" +
+	"\x14blockChecksumOptions\x18\x02 \x01(\v2%.hyrax.hdfs.BlockChecksumOptionsProtoR\x14blockChecksumOptions\"\x9c\x02\n" +
+	"\x1cOpBlockChecksumResponseProto\x12 \n" +
+	"\vbytesPerCrc\x18\x01 \x02(\rR\vbytesPerCrc\x12 \n" +
+	"\vcrcPerBlock\x18\x02 \x02(\x04R\vcrcPerBlock\x12$\n" +
+	"\rblockChecksum\x18\x03 \x02(\fR\rblockChecksum\x127\n" +
+	"\acrcType\x18\x04 \x01(\x0e2\x1d.hyrax.hdfs.ChecksumTypeProtoR\acrcType\x12Y\n" +
+	"\x14blockChecksumOptions\x18\x05 \x01(\v2%.hyrax.hdfs.BlockChecksumOptionsProtoR\x14blockChecksumOptions\"6\n" +
 	"\x14CachingStrategyProto\x12\x1e\n" +
 	"\n" +
 	"dropBehind\x18\x01 \x01(\bR\n" +
 	"dropBehind\"r\n" +
 	"\x17ReadOpChecksumInfoProto\x125\n" +
 	"\bchecksum\x18\x01 \x02(\v2\x19.hyrax.hdfs.ChecksumProtoR\bchecksum\x12 \n" +
-	"\vchunkOffset\x18\x02 \x02(\x04R\vchunkOffset\"\xd5\x01\n" +
+	"\vchunkOffset\x18\x02 \x02(\x04R\vchunkOffset\"\xab\x02\n" +
 	"\x14BlockOpResponseProto\x12*\n" +
 	"\x06status\x18\x01 \x02(\x0e2\x12.hyrax.hdfs.StatusR\x06status\x12\"\n" +
-	"\ffirstBadLink\x18\x02 \x01(\tR\ffirstBadLink\x12S\n" +
+	"\ffirstBadLink\x18\x02 \x01(\tR\ffirstBadLink\x12T\n" +
+	"\x10checksumResponse\x18\x03 \x01(\v2(.hyrax.hdfs.OpBlockChecksumResponseProtoR\x10checksumResponse\x12S\n" +
 	"\x12readOpChecksumInfo\x18\x04 \x01(\v2#.hyrax.hdfs.ReadOpChecksumInfoProtoR\x12readOpChecksumInfo\x12\x18\n" +
 	"\amessage\x18\x05 \x01(\tR\amessage\"\xbc\x01\n" +
 	"\x11PacketHeaderProto\x12$\n" +
@@ -1070,7 +1392,7 @@ const file_internal_hdfs_hdfspb_transfer_proto_rawDesc = "" +
 	"#GetReplicaVisibleLengthRequestProto\x124\n" +
 	"\x05block\x18\x01 \x02(\v2\x1e.hyrax.hdfs.ExtendedBlockProtoR\x05block\">\n" +
 	"$GetReplicaVisibleLengthResponseProto\x12\x16\n" +
-	"\x06length\x18\x01 \x02(\x04R\x06length*\xaa\x01\n" +
+	"\x06length\x18\x01 \x02(\x04R\x06length*\xbb\x01\n" +
 	"\x06Status\x12\v\n" +
 	"\aSUCCESS\x10\x00\x12\t\n" +
 	"\x05ERROR\x10\x01\x12\x12\n" +
@@ -1080,7 +1402,12 @@ const file_internal_hdfs_hdfspb_transfer_proto_rawDesc = "" +
 	"\x12ERROR_ACCESS_TOKEN\x10\x05\x12\x0f\n" +
 	"\vCHECKSUM_OK\x10\x06\x12\x15\n" +
 	"\x11ERROR_UNSUPPORTED\x10\a\x12\x0f\n" +
-	"\vOOB_RESTART\x10\bB2Z0github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"\vOOB_RESTART\x10\b\x12\x0f\n" +
+	"\vIN_PROGRESS\x10\f*7\n" +
+	"\x16BlockChecksumTypeProto\x12\n" +
+	"\n" +
+	"\x06MD5CRC\x10\x01\x12\x11\n" +
+	"\rCOMPOSITE_CRC\x10\x02B2Z0github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 
 var (
 	file_internal_hdfs_hdfspb_transfer_proto_rawDescOnce sync.Once
@@ -1094,54 +1421,67 @@ func file_internal_hdfs_hdfspb_transfer_proto_rawDescGZIP() []byte {
 	return file_internal_hdfs_hdfspb_transfer_proto_rawDescData
 }
 
-var file_internal_hdfs_hdfspb_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_hdfs_hdfspb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_internal_hdfs_hdfspb_transfer_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_internal_hdfs_hdfspb_transfer_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_internal_hdfs_hdfspb_transfer_proto_goTypes = []any{
-	(Status)(0), // 0: hyrax.hdfs.Status
-	(OpWriteBlockProto_BlockConstructionStage)(0), // 1: hyrax.hdfs.OpWriteBlockProto.BlockConstructionStage
-	(*BaseHeaderProto)(nil),                       // 2: hyrax.hdfs.BaseHeaderProto
-	(*ClientOperationHeaderProto)(nil),            // 3: hyrax.hdfs.ClientOperationHeaderProto
-	(*ChecksumProto)(nil),                         // 4: hyrax.hdfs.ChecksumProto
-	(*OpReadBlockProto)(nil),                      // 5: hyrax.hdfs.OpReadBlockProto
-	(*OpWriteBlockProto)(nil),                     // 6: hyrax.hdfs.OpWriteBlockProto
-	(*CachingStrategyProto)(nil),                  // 7: hyrax.hdfs.CachingStrategyProto
-	(*ReadOpChecksumInfoProto)(nil),               // 8: hyrax.hdfs.ReadOpChecksumInfoProto
-	(*BlockOpResponseProto)(nil),                  // 9: hyrax.hdfs.BlockOpResponseProto
-	(*PacketHeaderProto)(nil),                     // 10: hyrax.hdfs.PacketHeaderProto
-	(*PipelineAckProto)(nil),                      // 11: hyrax.hdfs.PipelineAckProto
-	(*ClientReadStatusProto)(nil),                 // 12: hyrax.hdfs.ClientReadStatusProto
-	(*GetReplicaVisibleLengthRequestProto)(nil),   // 13: hyrax.hdfs.GetReplicaVisibleLengthRequestProto
-	(*GetReplicaVisibleLengthResponseProto)(nil),  // 14: hyrax.hdfs.GetReplicaVisibleLengthResponseProto
-	(*ExtendedBlockProto)(nil),                    // 15: hyrax.hdfs.ExtendedBlockProto
-	(*rpcpb.TokenProto)(nil),                      // 16: hyrax.rpc.TokenProto
-	(ChecksumTypeProto)(0),                        // 17: hyrax.hdfs.ChecksumTypeProto
-	(*DatanodeInfoProto)(nil),                     // 18: hyrax.hdfs.DatanodeInfoProto
-	(StorageTypeProto)(0),                         // 19: hyrax.hdfs.StorageTypeProto
+	(Status)(0),                 // 0: hyrax.hdfs.Status
+	(BlockChecksumTypeProto)(0), // 1: hyrax.hdfs.BlockChecksumTypeProto
+	(OpWriteBlockProto_BlockConstructionStage)(0), // 2: hyrax.hdfs.OpWriteBlockProto.BlockConstructionStage
+	(*BaseHeaderProto)(nil),                       // 3: hyrax.hdfs.BaseHeaderProto
+	(*ClientOperationHeaderProto)(nil),            // 4: hyrax.hdfs.ClientOperationHeaderProto
+	(*ChecksumProto)(nil),                         // 5: hyrax.hdfs.ChecksumProto
+	(*OpReadBlockProto)(nil),                      // 6: hyrax.hdfs.OpReadBlockProto
+	(*OpWriteBlockProto)(nil),                     // 7: hyrax.hdfs.OpWriteBlockProto
+	(*OpTransferBlockProto)(nil),                  // 8: hyrax.hdfs.OpTransferBlockProto
+	(*BlockChecksumOptionsProto)(nil),             // 9: hyrax.hdfs.BlockChecksumOptionsProto
+	(*OpBlockChecksumProto)(nil),                  // 10: hyrax.hdfs.OpBlockChecksumProto
+	(*OpBlockChecksumResponseProto)(nil),          // 11: hyrax.hdfs.OpBlockChecksumResponseProto
+	(*CachingStrategyProto)(nil),                  // 12: hyrax.hdfs.CachingStrategyProto
+	(*ReadOpChecksumInfoProto)(nil),               // 13: hyrax.hdfs.ReadOpChecksumInfoProto
+	(*BlockOpResponseProto)(nil),                  // 14: hyrax.hdfs.BlockOpResponseProto
+	(*PacketHeaderProto)(nil),                     // 15: hyrax.hdfs.PacketHeaderProto
+	(*PipelineAckProto)(nil),                      // 16: hyrax.hdfs.PipelineAckProto
+	(*ClientReadStatusProto)(nil),                 // 17: hyrax.hdfs.ClientReadStatusProto
+	(*GetReplicaVisibleLengthRequestProto)(nil),   // 18: hyrax.hdfs.GetReplicaVisibleLengthRequestProto
+	(*GetReplicaVisibleLengthResponseProto)(nil),  // 19: hyrax.hdfs.GetReplicaVisibleLengthResponseProto
+	(*ExtendedBlockProto)(nil),                    // 20: hyrax.hdfs.ExtendedBlockProto
+	(*rpcpb.TokenProto)(nil),                      // 21: hyrax.rpc.TokenProto
+	(ChecksumTypeProto)(0),                        // 22: hyrax.hdfs.ChecksumTypeProto
+	(*DatanodeInfoProto)(nil),                     // 23: hyrax.hdfs.DatanodeInfoProto
+	(StorageTypeProto)(0),                         // 24: hyrax.hdfs.StorageTypeProto
 }
 var file_internal_hdfs_hdfspb_transfer_proto_depIdxs = []int32{
-	15, // 0: hyrax.hdfs.BaseHeaderProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
-	16, // 1: hyrax.hdfs.BaseHeaderProto.token:type_name -> hyrax.rpc.TokenProto
-	2,  // 2: hyrax.hdfs.ClientOperationHeaderProto.baseHeader:type_name -> hyrax.hdfs.BaseHeaderProto
-	17, // 3: hyrax.hdfs.ChecksumProto.type:type_name -> hyrax.hdfs.ChecksumTypeProto
-	3,  // 4: hyrax.hdfs.OpReadBlockProto.header:type_name -> hyrax.hdfs.ClientOperationHeaderProto
-	3,  // 5: hyrax.hdfs.OpWriteBlockProto.header:type_name -> hyrax.hdfs.ClientOperationHeaderProto
-	18, // 6: hyrax.hdfs.OpWriteBlockProto.targets:type_name -> hyrax.hdfs.DatanodeInfoProto
-	1,  // 7: hyrax.hdfs.OpWriteBlockProto.stage:type_name -> hyrax.hdfs.OpWriteBlockProto.BlockConstructionStage
-	4,  // 8: hyrax.hdfs.OpWriteBlockProto.requestedChecksum:type_name -> hyrax.hdfs.ChecksumProto
-	7,  // 9: hyrax.hdfs.OpWriteBlockProto.cachingStrategy:type_name -> hyrax.hdfs.CachingStrategyProto
-	19, // 10: hyrax.hdfs.OpWriteBlockProto.storageType:type_name -> hyrax.hdfs.StorageTypeProto
-	19, // 11: hyrax.hdfs.OpWriteBlockProto.targetStorageTypes:type_name -> hyrax.hdfs.StorageTypeProto
-	4,  // 12: hyrax.hdfs.ReadOpChecksumInfoProto.checksum:type_name -> hyrax.hdfs.ChecksumProto
-	0,  // 13: hyrax.hdfs.BlockOpResponseProto.status:type_name -> hyrax.hdfs.Status
-	8,  // 14: hyrax.hdfs.BlockOpResponseProto.readOpChecksumInfo:type_name -> hyrax.hdfs.ReadOpChecksumInfoProto
-	0,  // 15: hyrax.hdfs.PipelineAckProto.reply:type_name -> hyrax.hdfs.Status
-	0,  // 16: hyrax.hdfs.ClientReadStatusProto.status:type_name -> hyrax.hdfs.Status
-	15, // 17: hyrax.hdfs.GetReplicaVisibleLengthRequestProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	20, // 0: hyrax.hdfs.BaseHeaderProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
+	21, // 1: hyrax.hdfs.BaseHeaderProto.token:type_name -> hyrax.rpc.TokenProto
+	3,  // 2: hyrax.hdfs.ClientOperationHeaderProto.baseHeader:type_name -> hyrax.hdfs.BaseHeaderProto
+	22, // 3: hyrax.hdfs.ChecksumProto.type:type_name -> hyrax.hdfs.ChecksumTypeProto
+	4,  // 4: hyrax.hdfs.OpReadBlockProto.header:type_name -> hyrax.hdfs.ClientOperationHeaderProto
+	4,  // 5: hyrax.hdfs.OpWriteBlockProto.header:type_name -> hyrax.hdfs.ClientOperationHeaderProto
+	23, // 6: hyrax.hdfs.OpWriteBlockProto.targets:type_name -> hyrax.hdfs.DatanodeInfoProto
+	2,  // 7: hyrax.hdfs.OpWriteBlockProto.stage:type_name -> hyrax.hdfs.OpWriteBlockProto.BlockConstructionStage
+	5,  // 8: hyrax.hdfs.OpWriteBlockProto.requestedChecksum:type_name -> hyrax.hdfs.ChecksumProto
+	12, // 9: hyrax.hdfs.OpWriteBlockProto.cachingStrategy:type_name -> hyrax.hdfs.CachingStrategyProto
+	24, // 10: hyrax.hdfs.OpWriteBlockProto.storageType:type_name -> hyrax.hdfs.StorageTypeProto
+	24, // 11: hyrax.hdfs.OpWriteBlockProto.targetStorageTypes:type_name -> hyrax.hdfs.StorageTypeProto
+	4,  // 12: hyrax.hdfs.OpTransferBlockProto.header:type_name -> hyrax.hdfs.ClientOperationHeaderProto
+	23, // 13: hyrax.hdfs.OpTransferBlockProto.targets:type_name -> hyrax.hdfs.DatanodeInfoProto
+	1,  // 14: hyrax.hdfs.BlockChecksumOptionsProto.blockChecksumType:type_name -> hyrax.hdfs.BlockChecksumTypeProto
+	3,  // 15: hyrax.hdfs.OpBlockChecksumProto.header:type_name -> hyrax.hdfs.BaseHeaderProto
+	9,  // 16: hyrax.hdfs.OpBlockChecksumProto.blockChecksumOptions:type_name -> hyrax.hdfs.BlockChecksumOptionsProto
+	22, // 17: hyrax.hdfs.OpBlockChecksumResponseProto.crcType:type_name -> hyrax.hdfs.ChecksumTypeProto
+	9,  // 18: hyrax.hdfs.OpBlockChecksumResponseProto.blockChecksumOptions:type_name -> hyrax.hdfs.BlockChecksumOptionsProto
+	5,  // 19: hyrax.hdfs.ReadOpChecksumInfoProto.checksum:type_name -> hyrax.hdfs.ChecksumProto
+	0,  // 20: hyrax.hdfs.BlockOpResponseProto.status:type_name -> hyrax.hdfs.Status
+	11, // 21: hyrax.hdfs.BlockOpResponseProto.checksumResponse:type_name -> hyrax.hdfs.OpBlockChecksumResponseProto
+	13, // 22: hyrax.hdfs.BlockOpResponseProto.readOpChecksumInfo:type_name -> hyrax.hdfs.ReadOpChecksumInfoProto
+	0,  // 23: hyrax.hdfs.PipelineAckProto.reply:type_name -> hyrax.hdfs.Status
+	0,  // 24: hyrax.hdfs.ClientReadStatusProto.status:type_name -> hyrax.hdfs.Status
+	20, // 25: hyrax.hdfs.GetReplicaVisibleLengthRequestProto.block:type_name -> hyrax.hdfs.ExtendedBlockProto
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_internal_hdfs_hdfspb_transfer_proto_init() }
@@ -1155,8 +1495,8 @@ func file_internal_hdfs_hdfspb_transfer_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_hdfs_hdfspb_transfer_proto_rawDesc), len(file_internal_hdfs_hdfspb_transfer_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   13,
+			NumEnums:      3,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

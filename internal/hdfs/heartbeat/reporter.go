@@ -2,7 +2,6 @@ package heartbeat
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -17,9 +16,11 @@ const (
 	retryDelay = 100 * time.Millisecond
 	// newsDelay lets news of many replicas share one report.
 	newsDelay = time.Second
-	// maxNews bounds unreported news. Past it, a survey takes their place.
+	// maxNews bounds unreported news, and waiting deletes. Past it, a survey takes their place.
 	maxNews        = 100 * MaxReplicas
 	surveyInterval = time.Hour
+	// maxEvictions bounds the reports in a row on replicas that a verdict evicts. More wait their turn.
+	maxEvictions = 2
 )
 
 // Reporter is a DataNode's end. Make it before the block store, which needs Notify.
@@ -28,18 +29,26 @@ type Reporter struct {
 	log    *slog.Logger
 	store  *blockstore.Store
 
-	mu   sync.Mutex
-	news []uint64
+	mu     sync.Mutex
+	news   []uint64
+	doomed []uint64 // ordered deleted, and not yet so
 
-	hasNews, surveyDue chan struct{}
-	heard              chan struct{}
-	stop               context.CancelFunc
-	workers            sync.WaitGroup
+	// reporting is held from looking at replicas for a Report until its Verdict is carried out.
+	reporting chan struct{}
+
+	hasNews, urgent, hasDoomed, surveyDue chan struct{}
+	heard                                 chan struct{}
+	stop                                  context.CancelFunc
+	workers                               sync.WaitGroup
 }
 
 // NewReporter returns a reporter that calls the leading NameNode through leader.
 func NewReporter(leader rpc.Caller, log *slog.Logger) *Reporter {
-	return &Reporter{leader: leader, log: log, hasNews: make(chan struct{}, 1), surveyDue: make(chan struct{}, 1), heard: make(chan struct{})}
+	signal := func() chan struct{} { return make(chan struct{}, 1) }
+	return &Reporter{
+		leader: leader, log: log, heard: make(chan struct{}),
+		reporting: signal(), hasNews: signal(), urgent: signal(), hasDoomed: signal(), surveyDue: signal(),
+	}
 }
 
 // Heard is closed once a leader has taken a heartbeat, and so places blocks here.
@@ -47,14 +56,27 @@ func (r *Reporter) Heard() <-chan struct{} { return r.heard }
 
 // Notify takes the block store's word that a replica was finalized or found corrupt.
 func (r *Reporter) Notify(replica blockstore.Replica) {
+	if r.enqueue(&r.news, r.hasNews, replica.ID); replica.Corrupt {
+		wait.Wake(r.urgent)
+	}
+}
+
+func (r *Reporter) enqueue(queue *[]uint64, signal chan<- struct{}, blocks ...uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.news) == maxNews {
+	if len(*queue) >= maxNews {
 		wait.Wake(r.surveyDue)
-		return
+	} else if len(blocks) > 0 {
+		*queue = append(*queue, blocks...)
+		wait.Wake(signal)
 	}
-	r.news = append(r.news, replica.ID)
-	wait.Wake(r.hasNews)
+}
+
+func (r *Reporter) drain(queue *[]uint64) (blocks []uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	blocks, *queue = *queue, nil
+	return blocks
 }
 
 // Start reports on store until Close, and answers the leader's questions on peers.
@@ -62,7 +84,9 @@ func (r *Reporter) Start(store *blockstore.Store, peers *rpc.Server) {
 	ctx, stop := context.WithCancel(context.Background())
 	r.store, r.stop = store, stop
 	InspectMethod.Handle(peers, r.inspect)
+	SettleMethod.Handle(peers, r.settle)
 	r.workers.Go(func() { r.beat(ctx) })
+	r.workers.Go(func() { r.deleteDoomed(ctx) })
 	r.workers.Go(func() { r.reportNews(ctx) })
 	r.workers.Go(func() { r.surveyWhenDue(ctx) })
 }
@@ -80,7 +104,8 @@ func (r *Reporter) beat(ctx context.Context) {
 		if err != nil { // with no space reported, the node gets no new blocks
 			r.log.Warn("cannot measure the block store", "error", err)
 		}
-		orders, err := BeatMethod.Call(ctx, r.leader, &Beat{Space{Capacity: usage.Capacity, Used: usage.Used, Free: usage.Free, Replicas: usage.Replicas}, done})
+		space := Space{Capacity: usage.Capacity, Used: usage.Used, Free: usage.Free, Replicas: usage.Replicas, FailedDisks: usage.FailedDisks}
+		orders, err := BeatMethod.Call(ctx, r.leader, &Beat{Space: space, Done: done})
 		if err != nil {
 			r.log.Debug("a heartbeat failed", "error", err)
 			wait.Sleep(ctx, retryDelay)
@@ -89,7 +114,11 @@ func (r *Reporter) beat(ctx context.Context) {
 		if done == (Receipt{}) {
 			close(r.heard)
 		}
-		r.delete(orders.Delete)
+		// Orders that are queued count as done: if the node dies first, its next survey makes up for them.
+		r.enqueue(&r.doomed, r.hasDoomed, orders.Delete...)
+		if r.enqueue(&r.news, r.hasNews, orders.Report...); len(orders.Report) > 0 {
+			wait.Wake(r.urgent)
+		}
 		if orders.Survey || orders.Receipt.Term != done.Term {
 			wait.Wake(r.surveyDue)
 		}
@@ -97,10 +126,22 @@ func (r *Reporter) beat(ctx context.Context) {
 	}
 }
 
-func (r *Reporter) delete(blocks []uint64) {
-	if len(blocks) == 0 {
-		return
+func (r *Reporter) deleteDoomed(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.hasDoomed:
+		}
+		for page := range slices.Chunk(r.drain(&r.doomed), MaxReplicas) {
+			if ctx.Err() == nil {
+				r.delete(page)
+			}
+		}
 	}
+}
+
+func (r *Reporter) delete(blocks []uint64) {
 	if err := r.store.Delete(blocks...); err != nil { // the next survey finds what is left
 		r.log.Warn("cannot delete replicas", "error", err)
 	}
@@ -113,12 +154,13 @@ func (r *Reporter) reportNews(ctx context.Context) {
 			return
 		case <-r.hasNews:
 		}
-		wait.Sleep(ctx, newsDelay)
-		r.mu.Lock()
-		news := r.news
-		r.news = nil
-		r.mu.Unlock()
-		if err := r.report(ctx, news); err != nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.urgent:
+		case <-time.After(newsDelay):
+		}
+		if err := r.report(ctx, r.drain(&r.news)); err != nil {
 			wait.Wake(r.surveyDue)
 		}
 	}
@@ -126,22 +168,53 @@ func (r *Reporter) reportNews(ctx context.Context) {
 
 // report tells the leader how the given replicas are now.
 func (r *Reporter) report(ctx context.Context, blocks []uint64) error {
-	for page := range slices.Chunk(blocks, MaxReplicas) {
-		var report Report
-		for _, block := range page {
-			replica, err := r.inspect(ctx, &Inspect{Block: block})
-			if err != nil {
+	blocks = slices.Sorted(slices.Values(blocks))
+	for page := range slices.Chunk(slices.Compact(blocks), MaxReplicas) {
+		for range maxEvictions {
+			var err error
+			if page, err = r.reportOnce(ctx, page); err != nil {
 				return err
 			}
-			report.Replicas = append(report.Replicas, *replica)
 		}
-		verdict, err := ReportMethod.Call(ctx, r.leader, &report)
-		if err != nil {
-			return err
-		}
-		r.delete(verdict.Delete)
+		r.enqueue(&r.news, r.hasNews, page...)
 	}
 	return nil
+}
+
+// reportOnce makes one Report, carries out its Verdict, and returns the blocks to report on again.
+func (r *Reporter) reportOnce(ctx context.Context, blocks []uint64) ([]uint64, error) {
+	if len(blocks) == 0 {
+		return nil, nil
+	}
+	select {
+	case r.reporting <- struct{}{}:
+		defer func() { <-r.reporting }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	var report Report
+	seen := map[uint64]blockstore.Replica{}
+	for _, block := range blocks {
+		replica, err := r.store.Stat(block)
+		described, err := answer(block, replica, err)
+		if err != nil {
+			return nil, err
+		}
+		report.Replicas, seen[block] = append(report.Replicas, *described), replica
+	}
+	verdict, err := ReportMethod.Call(ctx, r.leader, &report)
+	if err != nil {
+		return nil, err
+	}
+	r.delete(verdict.Delete)
+	// The verdict is on the replica as it was seen, not on one that a writer or a copy has renewed since.
+	var evicted []blockstore.Replica
+	for _, block := range verdict.Evict {
+		if replica := seen[block]; replica.ID == block {
+			evicted = append(evicted, replica)
+		}
+	}
+	return verdict.Evict, r.store.Evict(evicted...)
 }
 
 func (r *Reporter) surveyWhenDue(ctx context.Context) {
@@ -150,6 +223,7 @@ func (r *Reporter) surveyWhenDue(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-r.surveyDue:
+		case <-r.store.Lost():
 		case <-time.After(delay):
 		}
 		delay = surveyInterval
@@ -171,7 +245,7 @@ func (r *Reporter) survey(ctx context.Context) error {
 		}
 		page := Survey{From: from}
 		for _, replica := range replicas {
-			page.Replicas = append(page.Replicas, describe(replica))
+			page.Replicas = append(page.Replicas, Describe(replica))
 		}
 		doubts, err := SurveyMethod.Call(ctx, r.leader, &page)
 		if err != nil {
@@ -185,20 +259,4 @@ func (r *Reporter) survey(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (r *Reporter) inspect(_ context.Context, question *Inspect) (*Replica, error) {
-	look := r.store.Stat
-	if question.Seal {
-		look = r.store.Seal
-	}
-	replica, err := look(question.Block)
-	if errors.Is(err, blockstore.ErrNotFound) {
-		return &Replica{Block: question.Block, Missing: true}, nil
-	}
-	return new(describe(replica)), err
-}
-
-func describe(r blockstore.Replica) Replica {
-	return Replica{Block: r.ID, Stamp: r.Stamp, Length: r.Length, Finalized: r.State == blockstore.Finalized, Corrupt: r.Corrupt}
 }

@@ -12,6 +12,7 @@ package transfer
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -34,8 +35,10 @@ type Op byte
 
 // The requests that Hyrax serves.
 const (
-	OpWrite Op = 80
-	OpRead  Op = 81
+	OpWrite    Op = 80
+	OpRead     Op = 81
+	OpChecksum Op = 85
+	OpTransfer Op = 86
 )
 
 // String returns Hadoop's name for the op.
@@ -68,6 +71,8 @@ type Message interface {
 type Conn struct {
 	// Timeout bounds each read of a message or a packet, and each write.
 	Timeout time.Duration
+	// Silence, unless zero, bounds reads instead. It is for a peer that pulses.
+	Silence time.Duration
 
 	socket net.Conn
 	in     *bufio.Reader
@@ -95,7 +100,9 @@ func (c *Conn) Drain() {
 }
 
 // A deadline can only fail to be set on a closed socket, which the read or write then reports.
-func (c *Conn) startRead()  { _ = c.socket.SetReadDeadline(time.Now().Add(c.Timeout)) }
+func (c *Conn) startRead() {
+	_ = c.socket.SetReadDeadline(time.Now().Add(cmp.Or(c.Silence, c.Timeout)))
+}
 func (c *Conn) startWrite() { _ = c.socket.SetWriteDeadline(time.Now().Add(c.Timeout)) }
 
 func (c *Conn) readFrame(n int) ([]byte, error) {
@@ -221,6 +228,12 @@ func (c *Conn) ReadResponse() (*hdfspb.BlockOpResponseProto, error) {
 	response := &hdfspb.BlockOpResponseProto{}
 	if err := c.Read(response); err != nil {
 		return nil, err
+	}
+	for response.GetStatus() == hdfspb.Status_IN_PROGRESS {
+		response.Reset()
+		if err := c.Read(response); err != nil {
+			return nil, err
+		}
 	}
 	if response.GetStatus() != hdfspb.Status_SUCCESS {
 		return nil, &StatusError{Status: response.GetStatus(), Message: response.GetMessage(), BadLink: response.GetFirstBadLink()}

@@ -3,6 +3,7 @@ package transfer
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 )
@@ -12,6 +13,16 @@ import (
 // connection takes another request after the block's last ack, and an ack that
 // reports a failure is followed by a response that says what failed.
 const Extended = "hyrax"
+
+// A writer whose name ends in Listening is sent a pulse every so often while a
+// node works for it: an IN_PROGRESS response during set-up, and then an ack of
+// the sequence number Pulse. So it can tell a slow node from a silent one, and
+// need wait no longer than Silence.
+const (
+	Listening = "+pulse"
+	Pulse     = -3
+	Silence   = 10 * time.Second
+)
 
 // Link returns a node's transfer address as Hadoop's client compares it with a bad link.
 func Link(node *hdfspb.DatanodeInfoProto) string {
@@ -38,8 +49,8 @@ func (e *NodeError) Error() string { return e.Cause.Error() }
 
 func (e *NodeError) Unwrap() error { return e.Cause }
 
-// ReadAck waits until all nodes have acked a packet. It passes over the acks
-// of heartbeats, unless it waits for one.
+// ReadAck waits until all nodes have acked a packet. It passes over pulses,
+// and over the acks of heartbeats unless it waits for one.
 func (c *Conn) ReadAck(seqno int64, nodes int, extended bool) *NodeError {
 	for {
 		var ack hdfspb.PipelineAckProto
@@ -51,7 +62,7 @@ func (c *Conn) ReadAck(seqno int64, nodes int, extended bool) *NodeError {
 				return &NodeError{Node: node, Status: reply, Cause: c.readCause(reply, extended)}
 			}
 		}
-		if ack.GetSeqno() == Heartbeat && seqno != Heartbeat {
+		if ack.GetSeqno() == Pulse || ack.GetSeqno() == Heartbeat && seqno != Heartbeat {
 			continue
 		}
 		if ack.GetSeqno() != seqno || len(ack.Reply) != nodes {

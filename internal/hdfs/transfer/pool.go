@@ -54,7 +54,7 @@ func (p *Pool) Start(ctx context.Context, address string, timeout time.Duration,
 
 func (p *Pool) start(ctx context.Context, conn *Conn, address string, timeout time.Duration, send func(*Conn) error) (*Call, error) {
 	call := &Call{Conn: conn, pool: p, address: address, unwatch: context.AfterFunc(ctx, func() { _ = conn.Close() })}
-	conn.Timeout = timeout
+	conn.Timeout, conn.Silence = timeout, 0
 	err := send(conn)
 	if err == nil {
 		err = conn.Flush()
