@@ -47,9 +47,10 @@ type Client struct {
 // session is what a Client shares with those that WithContext derives from it.
 type session struct {
 	cluster   *locate.Cluster
-	namenode  *rpc.Client
-	datanodes transfer.Pool
-	name      string // holds the leases
+	namenode  rpc.Caller
+	datanodes *transfer.Pool
+	release   func() error // of the connections that are the session's own
+	name      string       // holds the leases
 	leases    leases
 
 	defaultsMu sync.Mutex
@@ -69,7 +70,18 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 // NewClient is for Hyrax's own tools, which have found their cluster already.
 // Other programs use [Connect].
 func NewClient(cluster *locate.Cluster) *Client {
-	s := &session{cluster: cluster, namenode: cluster.NewClient(hdfspb.ClientProtocol), name: "DFSClient_hyrax_" + rand.Text()}
+	namenode, datanodes := cluster.NewClient(hdfspb.ClientProtocol), new(transfer.Pool)
+	c := NewClientOver(cluster, namenode, datanodes)
+	c.release = func() error {
+		datanodes.Close()
+		return namenode.Close()
+	}
+	return c
+}
+
+// NewClientOver is for the services of a Hyrax node, which have their own connections. Close leaves those open.
+func NewClientOver(cluster *locate.Cluster, namenode rpc.Caller, datanodes *transfer.Pool) *Client {
+	s := &session{cluster: cluster, namenode: namenode, datanodes: datanodes, name: "DFSClient_hyrax_" + rand.Text(), release: func() error { return nil }}
 	return &Client{session: s, ctx: context.Background()}
 }
 
@@ -83,8 +95,7 @@ func (c *Client) WithContext(ctx context.Context) *Client {
 // still open is left unfinished.
 func (c *Client) Close() error {
 	c.leases.stop()
-	c.datanodes.Close()
-	return c.namenode.Close()
+	return c.release()
 }
 
 // User returns the name that the client acts under.

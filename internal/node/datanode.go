@@ -28,6 +28,7 @@ func (n *Node) startDataNode(context.Context) error {
 
 	server := datanode.New(datanode.Config{Store: store, Keys: n.keys, Mesh: n.mesh, Logger: n.log})
 	n.onClose(server.Close)
+	n.onClose(n.datanodes.Close)
 	go server.Serve(n.listeners[mesh.Data])
 	reporter.Start(store, n.mesh.Server())
 	n.onClose(reporter.Close)

@@ -17,6 +17,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/cluster"
 	"github.com/hyrax-data/hyrax/internal/dataflow"
+	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/replog"
@@ -55,6 +56,8 @@ type Node struct {
 	launcher  *launch.Launcher
 	dataflow  *dataflow.Service
 	embedded  *embedded // nil unless the node is embedded
+
+	datanodes transfer.Pool // for the node's own clients
 
 	takingBlocks <-chan struct{} // closed once the NameNode places blocks here
 

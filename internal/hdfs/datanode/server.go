@@ -45,6 +45,8 @@ type Config struct {
 	Keys   *auth.Keys
 	Mesh   *mesh.Node
 	Logger *slog.Logger // nil discards
+	// Dial, if set, opens the connections to other nodes.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
 
 	silence time.Duration // in place of transfer.Silence
 }
@@ -69,6 +71,7 @@ func New(cfg Config) *Server {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.silence = cmp.Or(cfg.silence, transfer.Silence)
 	s := &Server{cfg: cfg, slots: make(chan struct{}, maxConnections), bandwidth: rate.NewLimiter(rate.Inf, transfer.BufferSize)}
+	s.mirrors.Dial = cfg.Dial
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	heartbeat.FetchMethod.Handle(cfg.Mesh.Server(), s.fetch)
 	return s

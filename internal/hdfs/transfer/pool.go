@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"errors"
+	"net"
 	"os"
 	"slices"
 	"sync"
@@ -19,6 +20,9 @@ const (
 
 // A Pool keeps connections to DataNodes between requests. Its zero value is ready.
 type Pool struct {
+	// Dial, if set, replaces platform.Dial.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+
 	mu     sync.Mutex
 	idle   []*Call
 	closed bool
@@ -45,7 +49,11 @@ func (p *Pool) Start(ctx context.Context, address string, timeout time.Duration,
 			return call, err
 		}
 	}
-	socket, err := platform.Dial(ctx, address)
+	dial := p.Dial
+	if dial == nil {
+		dial = platform.Dial
+	}
+	socket, err := dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
