@@ -58,6 +58,15 @@ func Expand[Info fs.FileInfo](tree Tree[Info], dir, pattern string) ([]Match[Inf
 	return matches, nil
 }
 
+// Matcher returns a test of whether a name fits a pattern.
+func Matcher(pattern string) (func(name string) bool, error) {
+	literal, matcher, err := compile(pattern)
+	if matcher == nil {
+		return func(name string) bool { return name == literal }, err
+	}
+	return matcher.MatchString, nil
+}
+
 // Literal returns the one path that a pattern spells, if it has no wildcard.
 func Literal(pattern string) (string, bool) {
 	literal, matcher, err := compile(pattern)

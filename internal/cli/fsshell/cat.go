@@ -13,24 +13,7 @@ var catCommand = command{
 	switches: "ignoreCrc", minArgs: 1,
 	run: func(s *shell, given flags, args []string) error {
 		s.applyIgnoreCrc(given)
-		items, err := s.expandAll(args, s.expand)
-		s.eachExisting(items, func(it item) error {
-			if it.isDir() {
-				return problem(it.shown, isDirectory)
-			}
-			in, err := it.volume.Open(it.path)
-			if err != nil {
-				return err
-			}
-			defer in.Close()
-			return s.pour(writerFunc(func(p []byte) (int, error) {
-				if _, err := s.env.Stdout.Write(p); err != nil {
-					return 0, errOutput
-				}
-				return len(p), nil
-			}), in)
-		})
-		return err
+		return s.visitAll(args, false, reading(func(_ item, in io.ReadSeeker) error { return s.pour(s.stdout(), in) }))
 	},
 }
 
@@ -39,6 +22,16 @@ func (s *shell) applyIgnoreCrc(given flags) {
 	if given.has("ignoreCrc") {
 		s.settings.Set("hyrax.client.verify-checksums", "false")
 	}
+}
+
+// stdout has no buffer.
+func (s *shell) stdout() io.Writer {
+	return writerFunc(func(p []byte) (int, error) {
+		if _, err := s.env.Stdout.Write(p); err != nil {
+			return 0, errOutput
+		}
+		return len(p), nil
+	})
 }
 
 type writerFunc func([]byte) (int, error)

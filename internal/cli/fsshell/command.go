@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -15,8 +16,13 @@ type command struct {
 
 	switches string // flags without a value
 	valued   string // flags with one
+	anywhere string // flags with one that may start with a dash; they let every flag come after the arguments too
 	refused  string // Hadoop's flags that Hyrax lacks
-	minArgs  int
+	// dashedArgs takes unknown flags as arguments.
+	dashedArgs       bool
+	minArgs, maxArgs int // a maximum of 0 is none
+	// successor is what to use in place of a command of Hadoop 1.
+	successor string
 	// rewrite, if set, may change the arguments before they are parsed.
 	rewrite func(args []string) []string
 
@@ -24,10 +30,7 @@ type command struct {
 	run func(s *shell, given flags, args []string) error
 }
 
-// notBuilt are the rest of Hadoop's commands.
-const notBuilt = "appendToFile checksum chgrp chmod chown concat count createSnapshot deleteSnapshot df dus expunge find " +
-	"getfacl getfattr getmerge head lsr moveFromLocal moveToLocal renameSnapshot rmdir rmr setfacl setfattr setrep " +
-	"stat tail test text touch touchz truncate"
+const snapshotCommands = "-createSnapshot -deleteSnapshot -renameSnapshot"
 
 // A usageError is a mistake in the command line.
 type usageError string
@@ -42,9 +45,14 @@ func (f flags) has(name string) bool {
 	return given
 }
 
+// among returns those of a list of flags that were given.
+func (f flags) among(list string) []string {
+	return slices.DeleteFunc(strings.Fields(list), func(name string) bool { return !f.has(name) })
+}
+
 func among(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
 
-func findCommand(word string) (command, error) {
+func lookUp(word string) (command, error) {
 	for _, cmd := range commands() {
 		switch word {
 		case "-" + cmd.name:
@@ -53,8 +61,8 @@ func findCommand(word string) (command, error) {
 			return command{}, usageError("Unknown command\nDid you mean -" + word + "?  This command begins with a dash.")
 		}
 	}
-	if name, dashed := strings.CutPrefix(word, "-"); dashed && among(notBuilt, name) {
-		return command{}, usageError("Hyrax does not have this command. Apache's `hadoop fs` can use the cluster too: see `hyrax env`.")
+	if among(snapshotCommands, word) {
+		return command{}, usageError("Hyrax does not have snapshots")
 	}
 	return command{}, usageError("Unknown command")
 }
@@ -64,14 +72,27 @@ func (c command) alias(name string) command {
 	return c
 }
 
+// formerly returns the command, with a flag, under its name in Hadoop 1.
+func (c command) formerly(name, flag, successor string) command {
+	c.name, c.help, c.successor = name, "Hadoop 1's name for -"+c.name+" "+flag+".", successor
+	c.rewrite = func(args []string) []string { return append([]string{flag}, args...) }
+	return c
+}
+
 // parse takes flags up to the first argument, or up to "--".
-func (c command) parse(args []string) (flags, []string, error) {
+func (c command) parse(args []string) (given flags, rest []string, err error) {
 	if c.rewrite != nil {
 		args = c.rewrite(args)
 	}
-	given := flags{}
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "-" {
-		name := args[0][1:]
+	for given = (flags{}); len(args) > 0; {
+		name, dashed := strings.CutPrefix(args[0], "-")
+		if !dashed || name == "" {
+			if c.anywhere == "" {
+				break
+			}
+			rest, args = append(rest, args[0]), args[1:]
+			continue
+		}
 		if args = args[1:]; name == "-" {
 			break
 		}
@@ -82,16 +103,34 @@ func (c command) parse(args []string) (flags, []string, error) {
 			if given[name] = ""; len(args) > c.minArgs && !strings.HasPrefix(args[0], "-") {
 				given[name], args = args[0], args[1:]
 			}
+		case among(c.anywhere, name):
+			if len(args) == 0 {
+				return nil, nil, usageError("option -" + name + " requires 1 argument.")
+			}
+			given[name], args = args[0], args[1:]
 		case among(c.refused, name):
 			return nil, nil, usageError("Hyrax does not support the option -" + name)
+		case c.dashedArgs:
+			rest = append(rest, "-"+name)
 		default:
 			return nil, nil, usageError("Illegal option -" + name)
 		}
 	}
-	if len(args) < c.minArgs {
-		return nil, nil, usageError(fmt.Sprintf("Not enough arguments: expected %d but got %d", c.minArgs, len(args)))
+	switch rest = append(rest, args...); {
+	case len(rest) < c.minArgs:
+		return nil, nil, usageError(fmt.Sprintf("Not enough arguments: expected %d but got %d", c.minArgs, len(rest)))
+	case c.maxArgs > 0 && len(rest) > c.maxArgs:
+		return nil, nil, usageError(fmt.Sprintf("Too many arguments: expected %d but got %d", c.maxArgs, len(rest)))
 	}
-	return given, args, nil
+	return given, rest, nil
+}
+
+func parseNumber(text string, bitSize int) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, bitSize)
+	if err != nil {
+		return 0, usageError(fmt.Sprintf("For input string: %q", text))
+	}
+	return n, nil
 }
 
 const usagePrefix = "Usage: hyrax fs [generic options]"
@@ -105,7 +144,9 @@ func (c command) printHelp(w io.Writer) {
 func printUsage(w io.Writer) {
 	fmt.Fprintln(w, usagePrefix)
 	for _, cmd := range commands() {
-		fmt.Fprintf(w, "\t[-%s %s]\n", cmd.name, cmd.usage)
+		if cmd.successor == "" {
+			fmt.Fprintf(w, "\t[-%s %s]\n", cmd.name, cmd.usage)
+		}
 	}
 	fmt.Fprint(w, `
 Generic options, which go before the command:
@@ -146,7 +187,7 @@ func usageCommand() command {
 
 func explain(s *shell, names []string, show func(command, io.Writer)) error {
 	for _, name := range names {
-		cmd, err := findCommand("-" + name)
+		cmd, err := lookUp("-" + name)
 		if err != nil {
 			return usageError(problem(name, err.Error()).Error())
 		}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"strconv"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 )
@@ -17,6 +16,8 @@ const (
 	temporarySuffix = "._COPYING_"
 	defaultThreads  = 16
 	maxThreads      = 256
+	// moving is the flag that -moveFromLocal gives itself.
+	moving = "move"
 )
 
 // A copier walks the sources and copies several files at once. Its outcomes
@@ -47,10 +48,10 @@ func (s *shell) copy(given flags, args []string, way direction) error {
 		expandDestination = s.expandLocal
 	}
 	for _, name := range []string{"t", "q"} {
-		if n, err := strconv.Atoi(given[name]); given.has(name) && err != nil {
-			return usageError(fmt.Sprintf("For input string: %q", given[name]))
+		if n, err := parseNumber(given[name], 32); given.has(name) && err != nil {
+			return err
 		} else if given.has(name) && name == "t" {
-			c.threads = min(max(n, 1), maxThreads)
+			c.threads = min(max(int(n), 1), maxThreads)
 		}
 	}
 	r, err := s.route(args, expandSource, expandDestination)
@@ -131,15 +132,24 @@ func (c *copier) copyDir(source, target item, fresh bool) error {
 		}
 	case !target.isDir():
 		return problem(target.shown, notDirectory)
+	case c.has(moving):
+		return problem(target.shown, exists)
 	}
 	entries, err := source.children()
 	if err != nil {
 		return err
 	}
+	linked := source.linked || c.has(moving) && isLink(source)
 	for _, entry := range entries {
+		entry.linked = linked
 		c.copyItem(entry, target.child(path.Base(entry.path)), !target.exists())
 	}
-	c.pending = append(c.pending, func() error { return c.preserve(source, target) }) // once its entries are in
+	c.pending = append(c.pending, func() error { // once its entries are in
+		if linked && c.failed { // removing the link would hide what was not copied
+			return c.preserve(source, target)
+		}
+		return c.finish(source, target)
+	})
 	return nil
 }
 
@@ -148,7 +158,7 @@ func (c *copier) copyFile(source, target item, fresh bool) error {
 	if err != nil {
 		return err
 	}
-	if c.has("d") && c.has("f") && sameFile(source, target) {
+	if (c.has("d") || c.has(moving)) && c.has("f") && sameFile(source, target) {
 		return fmt.Errorf("`%s' to `%s': are identical", source.shown, target.qualified())
 	}
 	in, err := source.volume.Open(source.path)
@@ -156,10 +166,22 @@ func (c *copier) copyFile(source, target item, fresh bool) error {
 		return err
 	}
 	defer in.Close()
-	if err := c.write(in, target); err != nil {
+	if err := c.write(target, func(out io.Writer) error { return c.pour(out, in) }); err != nil {
 		return err
 	}
-	return c.preserve(source, target)
+	return c.finish(source, target)
+}
+
+func (c *copier) finish(source, target item) error {
+	if err := c.preserve(source, target); err != nil || !c.has(moving) || source.linked {
+		return err
+	}
+	return source.volume.Remove(source.path)
+}
+
+func isLink(local item) bool {
+	found, err := os.Lstat(native(local.path))
+	return err != nil || found.Mode()&fs.ModeSymlink != 0
 }
 
 func (c *copier) copyStdin(r route) error {
@@ -170,23 +192,23 @@ func (c *copier) copyStdin(r route) error {
 	if err != nil {
 		return err
 	}
-	return c.write(c.env.Stdin, target)
+	return c.write(target, func(out io.Writer) error { return c.pour(out, c.env.Stdin) })
 }
 
 // write fills a temporary file and renames it, so that the target is whole or untouched.
-func (c *copier) write(in io.Reader, target item) error {
+func (c *copier) write(target item, content func(io.Writer) error) error {
 	if target.isDir() || target.exists() && !c.has("f") {
 		return problem(target.shown, exists)
 	}
 	device := target.exists() && !target.info.Mode().IsRegular() // such as /dev/null, which must not be replaced
 	if c.has("d") || device {
-		return c.fill(in, target.volume, target.path, target.exists())
+		return c.fill(content, target.volume, target.path, target.exists())
 	}
 	temporary, rename := temporaryFor(target.path), target.volume.Rename
 	if c.has("f") {
 		rename = target.volume.Replace
 	}
-	err := c.fill(in, target.volume, temporary, false)
+	err := c.fill(content, target.volume, temporary, false)
 	if err == nil {
 		err = rename(temporary, target.path)
 	}
@@ -211,7 +233,7 @@ func sameFile(a, b item) bool {
 	return a.volume == b.volume && a.path == b.path || xLocal && yLocal && os.SameFile(x.FileInfo, y.FileInfo)
 }
 
-func (c *copier) fill(in io.Reader, v volume, name string, overwrite bool) error {
+func (c *copier) fill(content func(io.Writer) error, v volume, name string, overwrite bool) error {
 	options := hdfs.CreateOptions{Overwrite: overwrite}
 	if c.has("l") {
 		options.Replication = 1
@@ -223,7 +245,7 @@ func (c *copier) fill(in io.Reader, v volume, name string, overwrite bool) error
 	if c.has("crc") {
 		out = withChecksumFile(out, v, name)
 	}
-	if err = c.pour(out, in); err == nil {
+	if err = content(out); err == nil {
 		err = out.Close()
 	}
 	if err != nil {
@@ -241,8 +263,30 @@ func (c *copier) preserve(source, target item) error {
 	if wanted("o") {
 		err = target.volume.Chown(target.path, source.info.Owner(), source.info.Group())
 	}
-	if wanted("p") {
+	if wanted("p") || err == nil && c.has("pa") {
 		err = target.volume.Chmod(target.path, source.info.Mode()&(fs.ModePerm|fs.ModeSticky))
 	}
-	return err
+	from, inCluster := source.volume.(*remote)
+	if err != nil || !inCluster || len(c.among("pa px")) == 0 {
+		return err
+	}
+	return inHDFS(func(to *remote, _ item) (err error) {
+		if c.has("pa") && source.info.HasACL() {
+			entries, err := fullACL(source)
+			if err == nil {
+				err = to.SetACL(target.path, entries)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		var attributes []hdfs.XAttr
+		if c.has("px") {
+			attributes, err = from.XAttrs(source.path)
+		}
+		for _, attribute := range attributes {
+			err = errors.Join(err, to.SetXAttr(target.path, attribute, 0))
+		}
+		return err
+	})(target)
 }

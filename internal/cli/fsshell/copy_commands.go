@@ -1,6 +1,7 @@
 package fsshell
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -22,6 +23,23 @@ var putCommand = command{
 	},
 }
 
+var moveFromLocalCommand = command{
+	name: "moveFromLocal", usage: "[-f] [-p] [-l] [-d] <localsrc> ... <dst>",
+	help:     "Like -put, but deletes each local file once its copy is whole.",
+	switches: "f p l d", minArgs: 1,
+	run: func(s *shell, given flags, args []string) error {
+		given[moving] = ""
+		return s.copy(given, args, fromLocal)
+	},
+}
+
+var moveToLocalCommand = command{
+	name: "moveToLocal", usage: "<src> <localdst>", help: "Fails, as it does in Hadoop. Use -get and then -rm.",
+	run: func(*shell, flags, []string) error {
+		return errors.New("Option '-moveToLocal' is not implemented yet.") //nolint:staticcheck,revive // Hadoop's words
+	},
+}
+
 var getCommand = command{
 	name: "get", usage: "[-f] [-p] [-crc] [-ignoreCrc] [-t <thread count>] [-q <thread pool queue size>] <src> ... <localdst>",
 	help: `Copies files and directories from the cluster to this machine.` + copyHelp + `
@@ -36,11 +54,11 @@ var getCommand = command{
 }
 
 var cpCommand = command{
-	name: "cp", usage: "[-f] [-p | -p[top]] [-d] [-t <thread count>] [-q <thread pool queue size>] <src> ... <dst>",
+	name: "cp", usage: "[-f] [-p | -p[topax]] [-d] [-t <thread count>] [-q <thread pool queue size>] <src> ... <dst>",
 	help: `Copies files and directories, within a file system or between two.` + copyHelp + `
--p  keep times, owner and mode; -pt, -po and -pp keep one each, and combine as in -pto
+-p  keep times, owner and mode; -pt, -po and -pp keep one each, -pa the ACL and -px extended attributes; they combine as in -ptopax
 -d  write straight to <dst>, not first to a temporary file`,
-	switches: "f d p pt po pp", valued: "t q", refused: "pa px", minArgs: 2,
+	switches: "f d p pt po pp pa px", valued: "t q", minArgs: 2,
 	rewrite: splitPreserve,
 	run: func(s *shell, given flags, args []string) error {
 		return s.copy(given, args, between)

@@ -3,6 +3,8 @@ package fsshell
 import (
 	"fmt"
 	"path"
+
+	"github.com/hyrax-data/hyrax/internal/hdfs/trash"
 )
 
 // A route is what -cp, -mv, -put and -get are asked to do.
@@ -37,19 +39,8 @@ func (r route) check(overwrite bool) error {
 		return problem(to.shown, notDirectory)
 	case to.exists() && !to.isDir() && !overwrite:
 		return problem(to.shown, exists)
-	case to.exists():
-		return nil
 	}
-	if !to.looksLikeDir() {
-		if parent, err := (item{volume: to.volume, path: path.Dir(to.path)}).look(); err != nil || parent.exists() {
-			return err
-		}
-	}
-	uri := to.volume.URI() + escape(to.path)
-	if uri == to.shown {
-		return problem(to.shown, notFound)
-	}
-	return problem(to.shown, fmt.Sprintf("%s: `%s'", notFound, uri))
+	return to.checkParent()
 }
 
 // target returns where a source goes, without looking at that.
@@ -66,7 +57,7 @@ func (r route) target(source item) (item, error) {
 	if source.isDir() && source.volume == target.volume {
 		if target.path == source.path {
 			return target, fmt.Errorf("`%s' to `%s': are identical", source.shown, target.qualified())
-		} else if within(target.path, source.path) {
+		} else if trash.Within(target.path, source.path) {
 			return target, fmt.Errorf("`%s' to `%s': is a subdirectory of itself", source.shown, target.shown)
 		}
 	}

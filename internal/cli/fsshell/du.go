@@ -2,9 +2,10 @@ package fsshell
 
 import (
 	"fmt"
-	"math"
-	"math/bits"
 	"strconv"
+	"strings"
+
+	"github.com/hyrax-data/hyrax/internal/java"
 )
 
 var duCommand = command{
@@ -19,48 +20,82 @@ var duCommand = command{
 
 func runDu(s *shell, given flags, args []string) error {
 	items, err := s.expandAll(orHome(args), s.expand)
-	var rows [][3]string
-	measure := func(it item) error {
+	var rows [][]string
+	add := func(it item) error {
 		sum, err := it.volume.Summarize(it.path)
 		if err == nil {
-			rows = append(rows, [3]string{formatSize(sum.Length, given.has("h")), formatSize(sum.Space, given.has("h")), it.shown})
+			rows = append(rows, []string{formatSize(sum.Length, given.has("h")), formatSize(sum.Space, given.has("h")), it.shown})
 		}
 		return err
 	}
 	s.eachExisting(items, func(it item) error {
 		if given.has("s") || !it.isDir() {
-			return measure(it)
+			return add(it)
 		}
 		entries, err := it.children()
-		s.each(entries, measure)
+		s.each(entries, add)
 		return err
 	})
 	if given.has("v") && len(rows) > 0 {
-		rows = append([][3]string{{"SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"}}, rows...)
+		rows = append([][]string{{"SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"}}, rows...)
 	}
-	var sizeWidth, spaceWidth int
-	for _, row := range rows {
-		sizeWidth, spaceWidth = max(sizeWidth, len(row[0])), max(spaceWidth, len(row[1]))
-	}
-	for _, row := range rows {
-		fmt.Fprintf(s.out, "%-*s  %-*s  %s\n", sizeWidth, row[0], spaceWidth, row[1], row[2])
-	}
+	s.printTable(rows, false)
 	return err
 }
 
-// formatSize writes an exact multiple of a unit without a fraction, and rounds any other half up.
+var dfCommand = command{
+	name: "df", usage: "[-h] [<path> ...]",
+	help: `Shows the size of the file system, and how much of it is used and free.
+-h  sizes such as 1.5 M`,
+	switches: "h",
+	run: func(s *shell, given flags, args []string) error {
+		if len(args) == 0 {
+			args = []string{"/"}
+		}
+		rows := [][]string{{"Filesystem", "Size", "Used", "Available", "Use%"}}
+		size := func(n int64) string { return formatSize(n, given.has("h")) }
+		err := s.visitAll(args, false, func(it item) error {
+			u, err := it.volume.Usage(it.path)
+			name := it.volume.URI()
+			if name == "file:" {
+				name += "///"
+			}
+			if err == nil {
+				rows = append(rows, []string{name, size(u.Capacity), size(u.Used), size(u.Free), java.Fixed(100*float64(u.Used)/float64(u.Capacity), 0) + "%"})
+			}
+			return err
+		})
+		if len(rows) > 1 {
+			s.printTable(rows, true)
+		}
+		return err
+	},
+}
+
+// printTable aligns columns to the left, or all but the first to the right.
+func (s *shell) printTable(rows [][]string, right bool) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	for _, row := range rows {
+		for i, cell := range row {
+			switch {
+			case right && i > 0:
+				row[i] = fmt.Sprintf("%*s", widths[i], cell)
+			case i < len(row)-1:
+				row[i] = fmt.Sprintf("%-*s", widths[i], cell)
+			}
+		}
+		fmt.Fprintln(s.out, strings.Join(row, "  "))
+	}
+}
+
 func formatSize(n int64, human bool) string {
-	if !human || n < 1024 {
-		return strconv.FormatInt(n, 10)
+	if human {
+		return java.FormatSize(n, "", 1)
 	}
-	const units = " KMGTPE"
-	unit := (bits.Len64(uint64(n)) - 1) / 10
-	if n%(1<<(10*unit)) == 0 {
-		return fmt.Sprintf("%d %c", n>>(10*unit), units[unit])
-	}
-	value := math.Round(math.Ldexp(float64(n), -10*unit)*10) / 10
-	if value == 1024 {
-		value, unit = 1, unit+1
-	}
-	return fmt.Sprintf("%.1f %c", value, units[unit])
+	return strconv.FormatInt(n, 10)
 }

@@ -19,6 +19,8 @@ type item struct {
 	path   string // absolute and clean
 	shown  string // as the user spelled it, or its parent
 	info   info   // nil if it does not exist
+	// linked marks what was reached through a symbolic link to a directory, and so is not for a move to delete.
+	linked bool
 }
 
 func (it item) exists() bool { return it.info != nil }
@@ -53,11 +55,12 @@ func (it item) look() (item, error) {
 
 // children lists a directory in the order of Apache's NameNode, whose bytes are signed.
 func (it item) children() ([]item, error) {
-	entries, err := it.volume.ReadDir(it.path)
-	items := make([]item, len(entries))
-	for i, entry := range entries {
-		items[i] = it.child(entry.Name())
-		items[i].info = entry
+	var items []item
+	for entry, err := range it.entries() {
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, entry)
 	}
 	slices.SortFunc(items, func(a, b item) int {
 		for i := range min(len(a.path), len(b.path)) {
@@ -67,7 +70,24 @@ func (it item) children() ([]item, error) {
 		}
 		return len(a.path) - len(b.path)
 	})
-	return items, err
+	return items, nil
+}
+
+// checkParent refuses a new item whose directory is missing, or whose spelling means a directory.
+func (it item) checkParent() error {
+	if it.exists() {
+		return nil
+	}
+	if !it.looksLikeDir() {
+		if parent, err := (item{volume: it.volume, path: path.Dir(it.path)}).look(); err != nil || parent.exists() {
+			return err
+		}
+	}
+	uri := it.volume.URI() + escape(it.path)
+	if uri == it.shown {
+		return problem(it.shown, notFound)
+	}
+	return problem(it.shown, fmt.Sprintf("%s: `%s'", notFound, uri))
 }
 
 // sortByPath orders items as Hadoop does, which compares paths as escaped in a URI.
@@ -75,8 +95,15 @@ func sortByPath(items []item) {
 	slices.SortStableFunc(items, func(a, b item) int { return strings.Compare(escape(a.path), escape(b.path)) })
 }
 
+var illegalInURI = func() (table [0x80]bool) {
+	for c := range rune(len(table)) {
+		table[c] = c <= ' ' || strings.ContainsRune("\"#%<>?[\\]^`{|}\x7f", c)
+	}
+	return table
+}()
+
 func escape(name string) string {
-	illegal := func(c rune) bool { return c <= ' ' || strings.ContainsRune("\"#%<>?[\\]^`{|}\x7f", c) }
+	illegal := func(c rune) bool { return c < 0x80 && illegalInURI[c] }
 	if !strings.ContainsFunc(name, illegal) {
 		return name
 	}
@@ -168,6 +195,9 @@ func (s *shell) expand(arg string) ([]item, error) {
 	sortByPath(items)
 	return items, nil
 }
+
+// literal returns the one item that an argument names. It is never a pattern.
+func (s *shell) literal(arg string) ([]item, error) { return s.expand(glob.Quote(arg)) }
 
 // expandLocal returns the one item that a local argument names. It is never a pattern.
 func (s *shell) expandLocal(arg string) ([]item, error) {

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 )
@@ -50,14 +53,13 @@ type wordedError struct {
 func (e wordedError) Error() string { return e.text }
 func (e wordedError) Unwrap() error { return e.error }
 
-func (local) URI() string               { return "file:" }
-func (l local) WorkDir() string         { return l.workDir }
-func (local) KeepsTrash() (bool, error) { return false, nil }
-func (local) Discard(name string)       { _ = os.Remove(native(name)) }
+func (local) URI() string         { return "file:" }
+func (l local) WorkDir() string   { return l.workDir }
+func (local) Discard(name string) { _ = os.Remove(native(name)) }
 
-func (local) Home() string {
+func (local) TrashRoot() string {
 	home, _ := os.UserHomeDir()
-	return path.Join("/", filepath.ToSlash(home))
+	return path.Join("/", filepath.ToSlash(home), ".Trash")
 }
 
 func (local) Stat(name string) (info, error) {
@@ -91,8 +93,27 @@ func (l local) ReadDir(dir string) ([]info, error) {
 	return infos, nil
 }
 
+func (l local) Entries(dir string) iter.Seq2[info, error] {
+	return func(yield func(info, error) bool) {
+		entries, err := l.ReadDir(dir)
+		if err != nil {
+			yield(nil, err)
+		}
+		for _, entry := range entries {
+			if !yield(entry, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (local) Usage(name string) (hdfs.Usage, error) {
+	u, err := vfs.Default.GetDiskUsage(native(name))
+	return hdfs.Usage{Capacity: int64(u.TotalBytes), Used: int64(u.UsedBytes), Free: int64(u.AvailBytes)}, localError(name, err)
+}
+
 func (l local) Summarize(name string) (hdfs.Summary, error) {
-	var sum hdfs.Summary
+	sum := hdfs.Summary{Quota: hdfs.Quota{Names: hdfs.NoQuota, Space: hdfs.NoQuota}}
 	var add func(string, info) error
 	add = func(name string, found info) error {
 		if !found.IsDir() {
@@ -115,7 +136,7 @@ func (l local) Summarize(name string) (hdfs.Summary, error) {
 	return sum, err
 }
 
-func (local) Open(name string) (io.ReadCloser, error) {
+func (local) Open(name string) (io.ReadSeekCloser, error) {
 	file, err := os.Open(native(name))
 	return file, localError(name, err)
 }
@@ -143,10 +164,12 @@ func (local) MkdirAll(name string, perm fs.FileMode) error {
 
 func (l local) Rename(from, to string) error {
 	if _, err := os.Lstat(native(to)); err == nil {
-		return problem(to, exists)
+		return wordedError{problem(to, exists).Error(), fs.ErrExist}
 	}
 	return l.Replace(from, to)
 }
+
+func (l local) RenameToTrash(from, to string) error { return l.Rename(from, to) }
 
 // Replace takes a file's checksum file along, and leaves no stale one.
 func (l local) Replace(from, to string) error {
@@ -191,4 +214,5 @@ type localInfo struct {
 }
 
 func (localInfo) Replication() int { return 1 }
+func (localInfo) BlockSize() int64 { return 32 << 20 } // as Hadoop says
 func (localInfo) HasACL() bool     { return false }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/auth"
 )
 
@@ -50,10 +51,20 @@ func (i localInfo) AccessTime() time.Time {
 	return time.Unix(stat.Atim.Unix())
 }
 
-func chown(name, owner, group string) error {
-	u, ownerErr := user.Lookup(owner)
-	g, groupErr := user.LookupGroup(group)
-	if err := errors.Join(ownerErr, groupErr); err != nil {
+func (local) Access(name string, rights hdfs.Rights) error {
+	return localError(name, unix.Access(name, uint32(rights)))
+}
+
+// chown leaves an empty owner or group as it is.
+func chown(name, owner, group string) (err error) {
+	u, g := &user.User{Uid: "-1"}, &user.Group{Gid: "-1"}
+	if owner != "" {
+		u, err = user.Lookup(owner)
+	}
+	if group != "" && err == nil {
+		g, err = user.LookupGroup(group)
+	}
+	if err != nil {
 		return problem(name, "cannot set the owner: "+err.Error())
 	}
 	uid, uidErr := strconv.Atoi(u.Uid)

@@ -52,15 +52,23 @@ type lister struct {
 const recursiveGroup = 100
 
 func (l *lister) listDir(dir item) error {
+	if l.recursive && !l.has("t") && !l.has("S") && !l.has("r") {
+		var group []item
+		for entry, err := range dir.entries() {
+			if err != nil || l.ctx.Err() != nil {
+				return err
+			}
+			if group = append(group, entry); len(group) == recursiveGroup {
+				l.list(group)
+				group = group[:0]
+			}
+		}
+		l.list(group)
+		return nil
+	}
 	items, err := dir.children()
 	if err != nil || len(items) == 0 {
 		return err
-	}
-	if l.recursive && !l.has("t") && !l.has("S") && !l.has("r") {
-		for group := range slices.Chunk(items, recursiveGroup) {
-			l.list(group)
-		}
-		return nil
 	}
 	if sortByPath(items); !l.recursive { // with -R, Hadoop keeps to the order of names
 		if !l.has("C") {

@@ -4,15 +4,12 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"path"
-	"strconv"
 	"strings"
-	"time"
 )
 
 var rmCommand = command{
 	name: "rm", usage: "[-f] [-r|-R] [-skipTrash] [-safely] <src> ...",
-	help: `Deletes files, or moves them to the trash if fs.trash.interval is set.
+	help: `Moves files to the trash, or deletes them if there is none or they are in it.
 -f          accept a path that does not exist
 -r, -R      delete a directory and everything under it
 -skipTrash  delete at once
@@ -43,10 +40,8 @@ func (r remover) remove(it item) error {
 		return problem(it.shown, isDirectory)
 	}
 	if !r.has("skipTrash") {
-		if moved, err := r.moveToTrash(it); err != nil {
-			return fmt.Errorf("%s. Consider using -skipTrash option", describe(err))
-		} else if moved {
-			return nil
+		if moved, err := r.moveToTrash(it); moved || err != nil {
+			return err
 		}
 	}
 	if it.path == "/" {
@@ -70,7 +65,7 @@ func (r remover) confirm(it item) (bool, error) {
 	if !r.has("safely") {
 		return true, nil
 	}
-	limit, err := r.settingsFor(it).Int("hadoop.shell.safely.delete.limit.num.files", 100)
+	limit, err := r.settingsFor(it.volume).Int("hadoop.shell.safely.delete.limit.num.files", 100)
 	if err != nil || limit <= 0 {
 		return err == nil, err
 	}
@@ -95,38 +90,23 @@ func (r remover) confirm(it item) (bool, error) {
 	}
 }
 
-// moveToTrash does nothing if there is no trash, or if the item is in it.
-func (r remover) moveToTrash(it item) (moved bool, err error) {
-	wanted, volumeErr := it.volume.KeepsTrash()
-	interval, err := r.settingsFor(it).Float("fs.trash.interval", 0)
-	trash := path.Join(it.volume.Home(), ".Trash")
-	if err = errors.Join(volumeErr, err); err != nil || !wanted && interval <= 0 || within(it.path, trash) {
-		return false, err
-	}
-	if within(trash, it.path) {
-		return false, fmt.Errorf("Cannot move \"%s\" to the trash, as it contains the trash", it.qualified()) //nolint:staticcheck // Hadoop's words
-	}
-	// A name that is taken, by an earlier delete, gets the time added.
-	target, names := item{volume: it.volume, path: path.Join(trash, "Current")}, strings.Split(it.path[1:], "/")
-	for i, name := range names {
-		if target, err = target.child(name).look(); err != nil {
-			return false, err
-		}
-		if target.exists() && (i == len(names)-1 || !target.isDir()) {
-			target.path += strconv.FormatInt(time.Now().UnixMilli(), 10)
-		}
-	}
-	if err := it.volume.MkdirAll(path.Dir(target.path), 0o700); err != nil {
-		return false, err
-	}
-	if err := it.volume.Rename(it.path, target.path); err != nil {
-		return false, err
-	}
-	fmt.Fprintf(r.env.Stderr, "Moved: '%s' to trash at: %s\n", it.qualified(), target.qualified())
-	return true, nil
-}
-
-// within reports whether a path is dir, or under it.
-func within(name, dir string) bool {
-	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
+var rmdirCommand = command{
+	name: "rmdir", usage: "[--ignore-fail-on-non-empty] <dir> ...",
+	help: `Deletes empty directories.
+--ignore-fail-on-non-empty  leave the others without a word`,
+	switches: "-ignore-fail-on-non-empty", minArgs: 1,
+	run: func(s *shell, given flags, args []string) error {
+		return s.visitAll(args, false, func(it item) error {
+			if !it.isDir() {
+				return problem(it.shown, notDirectory)
+			}
+			for _, err := range it.entries() {
+				if err != nil || len(given) > 0 {
+					return err
+				}
+				return problem(it.shown, "Directory is not empty")
+			}
+			return it.volume.Remove(it.path)
+		})
+	},
 }

@@ -1,7 +1,7 @@
 // Package fsshell is `hyrax fs`: Hadoop's file system shell, with its flags,
 // output, messages and exit codes.
 //
-// A command is one file that defines a command value, and one line in
+// A command is a command value, which is listed in
 // commands. It sees files as items on volumes, so that it serves hdfs: and
 // file: paths alike.
 package fsshell
@@ -29,8 +29,12 @@ const (
 // commands returns the commands in order of name.
 func commands() []command {
 	return []command{
-		catCommand, putCommand.alias("copyFromLocal"), getCommand.alias("copyToLocal"), cpCommand, duCommand, getCommand,
-		helpCommand(), lsCommand, mkdirCommand, mvCommand, putCommand, rmCommand, usageCommand(),
+		catCommand, chgrpCommand, chmodCommand, chownCommand,
+		putCommand.alias("copyFromLocal"), getCommand.alias("copyToLocal"), countCommand, cpCommand, dfCommand, duCommand,
+		duCommand.formerly("dus", "-s", "du -s"), expungeCommand, findCommand, getCommand, getfaclCommand, getfattrCommand, getmergeCommand,
+		headCommand, helpCommand(), lsCommand, lsCommand.formerly("lsr", "-R", "ls -R"), mkdirCommand, moveFromLocalCommand, moveToLocalCommand,
+		mvCommand, putCommand, rmCommand, rmdirCommand, rmCommand.formerly("rmr", "-r", "-rm -r"), setfaclCommand, setfattrCommand, setrepCommand,
+		statCommand, tailCommand, testCommand, textCommand, touchCommand, touchzCommand, usageCommand(),
 	}
 }
 
@@ -70,9 +74,11 @@ func (s *shell) run(word string, args []string) int {
 	if word == "-h" || word == "--help" {
 		word = "-help"
 	}
-	cmd, err := findCommand(word)
+	cmd, err := lookUp(word)
 	if err == nil {
-		s.name = cmd.name
+		if s.name = cmd.name; cmd.successor != "" {
+			s.warn("DEPRECATED: Please use '" + cmd.successor + "' instead.")
+		}
 		var given flags
 		if given, args, err = cmd.parse(args); err == nil {
 			err = cmd.run(s, given, args)
@@ -107,8 +113,12 @@ func (s *shell) report(err error) {
 		return
 	}
 	s.failed = true
+	s.warn(describe(err))
+}
+
+func (s *shell) warn(message string) {
 	_ = s.out.Flush() // a failure shows again at the end
-	s.progress.pause(func() { fmt.Fprintf(s.env.Stderr, "%s: %s\n", s.name, describe(err)) })
+	s.progress.pause(func() { fmt.Fprintf(s.env.Stderr, "%s: %s\n", s.name, message) })
 }
 
 // each visits items in order, and reports their errors.

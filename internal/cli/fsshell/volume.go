@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/conf"
-	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/locate"
 )
 
@@ -19,14 +20,19 @@ import (
 type volume interface {
 	URI() string // what goes before a path to qualify it
 	WorkDir() string
+	TrashRoot() string
 
 	Stat(path string) (info, error)
 	ReadDir(path string) ([]info, error)
+	Entries(path string) iter.Seq2[info, error]
+	Usage(path string) (hdfs.Usage, error)
+	Access(path string, rights hdfs.Rights) error
 	Summarize(path string) (hdfs.Summary, error)
-	Open(path string) (io.ReadCloser, error)
+	Open(path string) (io.ReadSeekCloser, error)
 	Create(path string, options hdfs.CreateOptions) (output, error)
 	MkdirAll(path string, perm fs.FileMode) error
 	Rename(from, to string) error
+	RenameToTrash(from, to string) error
 	Replace(from, to string) error
 	Remove(path string) error
 	RemoveAll(path string) error
@@ -36,9 +42,6 @@ type volume interface {
 
 	// Discard removes a temporary file if it can, even after an interrupt.
 	Discard(path string)
-	// KeepsTrash reports whether the volume itself asks for deleted files to go to the trash.
-	KeepsTrash() (bool, error)
-	Home() string
 }
 
 type info interface {
@@ -46,6 +49,7 @@ type info interface {
 	Owner() string
 	Group() string
 	Replication() int
+	BlockSize() int64
 	AccessTime() time.Time
 	HasACL() bool
 }
@@ -87,8 +91,13 @@ func (s *shell) connect(authority string) (volume, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.clusters[authority] = &remote{Client: hdfs.NewClient(cluster).WithContext(s.ctx), ctx: s.ctx, cluster: cluster}
-	return s.clusters[authority], nil
+	r := &remote{Client: hdfs.NewClient(cluster).WithContext(s.ctx), ctx: s.ctx, cluster: cluster}
+	r.trashInterval = sync.OnceValues(func() (time.Duration, error) {
+		defaults, err := r.Defaults()
+		return defaults.TrashInterval, err
+	})
+	s.clusters[authority] = r
+	return r, nil
 }
 
 func (s *shell) disconnect() {
@@ -102,12 +111,24 @@ type remote struct {
 	*hdfs.Client
 	ctx     context.Context
 	cluster *locate.Cluster
-	trash   *bool
+
+	trashInterval func() (time.Duration, error) // asks once
 }
 
 func (r *remote) URI() string     { return r.cluster.URI }
 func (r *remote) WorkDir() string { return r.Abs(".") }
-func (r *remote) Home() string    { return r.Abs(".") }
+
+func (r *remote) Usage(string) (hdfs.Usage, error) { return r.Client.Usage() }
+
+func (r *remote) Entries(path string) iter.Seq2[info, error] {
+	return func(yield func(info, error) bool) {
+		for entry, err := range r.Client.Entries(path, "") {
+			if !yield(entry, err) {
+				return
+			}
+		}
+	}
+}
 
 func (r *remote) Stat(path string) (info, error) {
 	found, err := r.Client.Stat(path)
@@ -126,7 +147,7 @@ func (r *remote) ReadDir(path string) ([]info, error) {
 	return entries, err
 }
 
-func (r *remote) Open(path string) (io.ReadCloser, error) { return r.Client.Open(path) }
+func (r *remote) Open(path string) (io.ReadSeekCloser, error) { return r.Client.Open(path) }
 
 func (r *remote) Create(path string, options hdfs.CreateOptions) (output, error) {
 	return r.CreateWith(path, options)
@@ -138,22 +159,9 @@ func (r *remote) Discard(path string) {
 	_ = r.WithContext(ctx).Remove(path) // the copy's own error is the one to show
 }
 
-func (r *remote) KeepsTrash() (bool, error) {
-	if r.trash == nil {
-		namenode := r.cluster.NewClient(hdfspb.ClientProtocol)
-		defer namenode.Close()
-		response, err := hdfspb.GetServerDefaults.Call(r.ctx, namenode, &hdfspb.GetServerDefaultsRequestProto{})
-		if err != nil {
-			return false, err
-		}
-		r.trash = new(response.GetServerDefaults().GetTrashInterval() != 0)
-	}
-	return *r.trash, nil
-}
-
-// settingsFor returns the generic options, over the configuration files of the item's cluster.
-func (s *shell) settingsFor(it item) conf.Settings {
-	if r, ok := it.volume.(*remote); ok {
+// settingsFor returns the generic options, over the configuration files of the volume's cluster.
+func (s *shell) settingsFor(v volume) conf.Settings {
+	if r, ok := v.(*remote); ok {
 		return r.cluster.Settings
 	}
 	return s.settings

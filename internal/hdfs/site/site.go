@@ -31,5 +31,6 @@ type Settings struct {
 // Default is a node with no settings.
 var Default = Settings{
 	BlockSize: layout.Default.BlockSize, Replication: layout.Default.Replication,
+	TrashInterval: 24 * time.Hour, TrashCheckpoint: time.Hour,
 	DeadAfter: 5 * time.Minute, ScanPeriod: 21 * 24 * time.Hour, ScanBandwidth: 8 << 20, BalanceBandwidth: 100 << 20,
 }

@@ -5,12 +5,10 @@ import (
 	"testing"
 )
 
-func TestFormatSize(t *testing.T) {
-	for n, want := range map[int64]string{
-		0: "0", 1023: "1023", 1024: "1 K", 1025: "1.0 K", 1280: "1.3 K", 1<<20 - 1: "1.0 M", 3 << 30: "3 G", 1<<63 - 1: "8.0 E",
-	} {
-		if got := formatSize(n, true); got != want {
-			t.Errorf("%d: got %q, want %q", n, got, want)
+func TestSymbolicModesApplyInOrder(t *testing.T) {
+	for text, want := range map[string]uint32{"u-w,u+x": 0o544, "a+x,o-r": 0o751, "go=X": 0o600, "u+x,g+X": 0o754, "+t": 0o1644, "u+t": 0o644} {
+		if change, ok := parseMode(text); !ok || change(0o644, false) != want {
+			t.Errorf("%s does not make 644 into %o", text, want)
 		}
 	}
 }
@@ -24,6 +22,11 @@ func FuzzArguments(f *testing.F) {
 				t.Errorf("-%s takes %q", cmd.name, args)
 			}
 		}
+		if change, ok := parseMode(line); ok && change(0o1644, true) > 0o1777 {
+			t.Errorf("the mode %q sets unknown bits", line)
+		}
+		_, _ = decodeValue(line)
+		_, _ = new(shell).parseExpression(strings.Fields(line))
 		if l, err := parseLocation(line); err == nil && !strings.HasSuffix(line, strings.TrimSuffix(l.path, "/")) && !strings.HasSuffix(line, l.path) {
 			t.Errorf("%q has the path %q", line, l.path)
 		}
