@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hyrax-data/hyrax/internal/cli/fsshell"
+	"github.com/hyrax-data/hyrax/internal/cli/hdfsadmin"
 	"github.com/hyrax-data/hyrax/internal/cli/job"
 )
 
@@ -11,5 +12,10 @@ func tools() []*cobra.Command {
 	return []*cobra.Command{
 		newTool("fs", "Work with files, as hadoop fs does", fsshell.Main),
 		newTool("job", "Run a MapReduce example or a streaming job", job.Main),
+		newTool("dfsadmin", "Report on HDFS, and set quotas and safe mode", hdfsadmin.DFSAdmin),
+		newTool("fsck", "Check the blocks of files", hdfsadmin.Fsck),
+		newTool("balancer", "Even out the nodes' use of their disks", hdfsadmin.Balancer),
+		newTool("haadmin", "Ask nodes whether they serve HDFS", hdfsadmin.HAAdmin),
+		newTool("getconf", "Print a setting, or the nodes' addresses", hdfsadmin.GetConf),
 	}
 }

@@ -96,6 +96,9 @@ func Running(dir string) *Cluster {
 	return c
 }
 
+// Addresses returns where the cluster is called, in the form that platform.Dial takes.
+func (c *Cluster) Addresses() []string { return slices.Clone(c.addresses) }
+
 // At returns a cluster at one address, for the same caller as c.
 func (c *Cluster) At(address string) *Cluster {
 	return &Cluster{URI: scheme + address, User: c.User, Settings: c.Settings, addresses: []string{address}, token: c.token}
