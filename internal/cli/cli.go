@@ -63,7 +63,7 @@ node, or else an embedded one that starts and stops by itself.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newUp(), newDown(), newToken(), newEnv(), newAdmin(), newVersion(), newEmbedded())
+	root.AddCommand(newUp(), newDown(), newToken(), newEnv(), newLinks(), newAdmin(), newVersion(), newEmbedded(), newStandIn())
 	root.AddCommand(tools()...)
 	return root
 }

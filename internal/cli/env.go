@@ -141,18 +141,9 @@ func writeSiteFiles(dir string, files map[string]conf.Settings) error {
 			return fmt.Errorf("%s was not written by hyrax env, so it was left untouched.\nMove it away, or give --out another directory", filepath.Join(dir, name))
 		}
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
 	for name, settings := range files {
-		// A client that starts meanwhile reads the old file or the new one.
-		draft := filepath.Join(dir, fmt.Sprintf(".%s.%d", name, os.Getpid()))
-		err := os.WriteFile(draft, append(settings.XML(), envMark...), 0o644)
-		if err == nil {
-			err = os.Rename(draft, filepath.Join(dir, name))
-		}
-		if err != nil {
-			return errors.Join(err, os.RemoveAll(draft))
+		if err := replaceFile(filepath.Join(dir, name), append(settings.XML(), envMark...), 0o644); err != nil {
+			return err
 		}
 	}
 	return nil

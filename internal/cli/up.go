@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hyrax-data/hyrax/internal/daemon"
 	"github.com/hyrax-data/hyrax/internal/datadir"
@@ -15,8 +17,9 @@ import (
 	"github.com/hyrax-data/hyrax/internal/node"
 )
 
-func newUp() *cobra.Command {
-	var flags upFlags
+func newUp() *cobra.Command { return newUpWith(&upFlags{}) }
+
+func newUpWith(flags *upFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a node",
@@ -29,7 +32,7 @@ founds a cluster, or joins one with --join. A line with "ready" is printed once 
   hyrax up --join TOKEN            # on each other one, with a token from hyrax token`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return reportingToParent(func(out announcer) error { return up(cmd, flags, out) })
+			return reportingToParent(func(out announcer) error { return up(cmd, *flags, out) })
 		},
 	}
 	flags.define(cmd)
@@ -50,7 +53,7 @@ func up(cmd *cobra.Command, flags upFlags, out announcer) error {
 	}
 	switch {
 	case flags.detach && out.parent == nil:
-		return detach(cmd.Context(), config.Dir)
+		return detach(cmd.Context(), config.Dir, passOn(cmd.Flags()))
 	case cmd.Flags().Changed("nodes") || datadir.IsGroup(config.Dir):
 		return runGroup(cmd, flags, config, out)
 	}
@@ -63,13 +66,29 @@ func up(cmd *cobra.Command, flags upFlags, out announcer) error {
 	return runNode(cmd.Context(), config, out)
 }
 
+// passOn spells out the flags that were given, but for some.
+func passOn(given *pflag.FlagSet, except ...string) (options []string) {
+	given.Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, repeated := flag.Value.(pflag.SliceValue); repeated {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if !slices.Contains(except, flag.Name) {
+				options = append(options, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	return options
+}
+
 // detach runs this same command again as a daemon.
-func detach(ctx context.Context, dir string) error {
+func detach(ctx context.Context, dir string, options []string) error {
 	binary, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	text, err := daemon.Start(ctx, exec.Command(binary, os.Args[1:]...))
+	text, err := daemon.Start(ctx, exec.Command(binary, append([]string{"up"}, options...)...))
 	if err == nil {
 		fmt.Printf("%s\nStop it with `hyrax down%s`.\n", text, dataOption(dir))
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -92,19 +91,7 @@ func groupOptions(given *pflag.FlagSet, racks []string, config node.Config, size
 	if memory == 0 {
 		memory = max(node.DefaultCapacity().MemoryMB/size, minTaskMemoryMB) // the nodes share one machine
 	}
-	common := []string{"--task-memory", strconv.Itoa(memory)}
-	given.Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{"data", "detach", "nodes", "task-memory", "disk", "rack"}, flag.Name) {
-			return
-		}
-		values := []string{flag.Value.String()}
-		if list, repeated := flag.Value.(pflag.SliceValue); repeated {
-			values = list.GetSlice()
-		}
-		for _, value := range values {
-			common = append(common, "--"+flag.Name+"="+value)
-		}
-	})
+	common := append(passOn(given, "data", "detach", "nodes", "task-memory", "disk", "rack"), "--task-memory", strconv.Itoa(memory))
 	return func(number int) []string {
 		options := []string{"--data", datadir.Numbered(config.Dir, number), "--listen", groupHost(number)}
 		for _, disk := range config.Site.Disks {

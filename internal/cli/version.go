@@ -13,12 +13,14 @@ func newVersion() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			version := "(unknown)"
-			if build, ok := debug.ReadBuildInfo(); ok {
-				version = build.Main.Version
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Hyrax %s, %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-		},
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), versionLine()) },
 	}
+}
+
+func versionLine() string {
+	version := "(unknown)"
+	if build, ok := debug.ReadBuildInfo(); ok {
+		version = build.Main.Version
+	}
+	return fmt.Sprintf("Hyrax %s, %s %s/%s", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -15,8 +15,8 @@ import (
 	"unicode/utf8"
 )
 
-// siteFiles are read in this order, and a later one wins.
-var siteFiles = []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml"}
+// SiteFiles are read in this order, and a later one wins.
+var SiteFiles = []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml"}
 
 type siteFile struct {
 	XMLName    xml.Name   `xml:"configuration"`
@@ -38,7 +38,7 @@ func LoadDir(dir string) (Settings, error) {
 		return nil, err
 	}
 	s := Settings{}
-	for _, name := range siteFiles {
+	for _, name := range SiteFiles {
 		if err := s.LoadFile(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -52,7 +52,7 @@ Generic options come before a job's own:
   -D NAME=VALUE     a setting, such as mapreduce.job.reduces=4
   -conf FILE        settings from an XML file
   -files FILE,...   side files, each as PATH or PATH#NAME
-  -fs URI           the cluster
+  -fs URI           the cluster, or file:/// to make plain paths local
 `
 
 // errUsage means that the usage line says all there is to say.
@@ -101,11 +101,31 @@ func (c command) run(ctx context.Context, env tool.Env, args []string) int {
 	if config.Output == "-" {
 		config.Output = ""
 	}
+	useLocalFiles(&config)
 	_, err = mapreduce.Run(jobclient.WithRuntime(ctx, c.runtime), c.program, config)
 	if code := report(env, c.name, err); code == 0 || ctx.Err() == nil {
 		return code
 	}
 	return tool.ExitInterrupted
+}
+
+// useLocalFiles honours -fs file:///, under which a path with no scheme is local. The job still runs on the usual cluster.
+func useLocalFiles(config *mapreduce.Config) {
+	const key = "fs.defaultFS"
+	if !strings.HasPrefix(config.Settings[key], "file:") {
+		return
+	}
+	delete(config.Settings, key)
+	local := func(path string) string {
+		if path == "" || strings.HasPrefix(path, "file:") || strings.Contains(path, ":/") {
+			return path
+		}
+		return "file:" + path
+	}
+	for i, path := range config.Inputs {
+		config.Inputs[i] = local(path)
+	}
+	config.Output = local(config.Output)
 }
 
 func report(env tool.Env, name string, err error) int {
