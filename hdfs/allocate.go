@@ -17,35 +17,38 @@ const (
 	notYetLimit = time.Minute
 )
 
-// send writes the next packet of the current block, or the first of a new one.
-func (w *Writer) send(data []byte, then action) error {
+// send writes the buffer as the next packet of the current block, or the first of a new one.
+func (w *Writer) send(then action) error {
 	var err error
-	if w.pipeline == nil {
-		w.pipeline, err = w.startBlock(data, then)
+	if w.block == nil {
+		w.block, err = w.startBlock(then)
 	} else {
-		err = w.pipeline.send(w.offset, data, then)
+		err = w.block.send(w.offset, w.buffer, then)
 	}
 	if err == nil && then == endBlock {
-		w.previous = w.pipeline.block.GetB()
-		w.previous.NumBytes = new(uint64(w.offset) + uint64(len(data)))
-		w.pipeline = nil
+		w.previous, w.excluded, w.block = w.block.block.GetB(), append(w.excluded, w.block.failed...), nil
 	}
 	return err
 }
 
 // startBlock gets a block and sends its first packet. Until that is done
 // nothing is lost by giving the block up, and leaving out the node that failed.
-func (w *Writer) startBlock(data []byte, then action) (*pipeline, error) {
+func (w *Writer) startBlock(then action) (*blockWriter, error) {
 	var failures []error
 	for range blockAttempts {
 		block, err := w.addBlock()
+		if err != nil && len(w.excluded) > 0 { // those nodes may be back by now, and the others gone
+			w.excluded = nil
+			block, err = w.addBlock()
+		}
 		if err != nil {
 			return nil, errors.Join(append(failures, err)...)
 		}
-		p, err := w.client.startPipeline(block, w.layout, data, then)
-		if err == nil {
-			return p, nil
+		b := &blockWriter{client: w.client, layout: w.layout, block: block}
+		if err = b.create(w.buffer, then); err == nil {
+			return b, nil
 		}
+		b.disconnect()
 		failures = append(failures, err)
 		if blamed, ok := errors.AsType[*nodeError](err); ok {
 			w.excluded = append(w.excluded, blamed.node)

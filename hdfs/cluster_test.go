@@ -53,19 +53,6 @@ func TestReadsAndNewWritesOutliveANode(t *testing.T) {
 	}
 }
 
-func TestAFailureInMidBlockIsReported(t *testing.T) {
-	cluster := hyraxtest.Start(t, hyraxtest.Options{})
-	w, err := connect(t, cluster, "").Create("/file")
-	must(t, err)
-	_, err = w.Write(clienttest.Data(1 << 20))
-	must(t, err)
-	cluster.Kill(0)
-	cluster.Restart(0)
-	if err := w.Close(); err == nil || !errors.Is(w.Sync(), err) {
-		t.Errorf("Close gave %v, and later calls must give the same", err)
-	}
-}
-
 func TestAnIdleWriterKeepsItsPipelineAndItsLease(t *testing.T) {
 	var renewals atomic.Int32
 	client := intercept(t, hyraxtest.Start(t, hyraxtest.Options{Nodes: 2}), func(method string, response []byte) []byte {

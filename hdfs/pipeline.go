@@ -3,55 +3,65 @@ package hdfs
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
-	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 )
 
 const (
-	// window is how many packets may be unacked. Their acks fit any socket's
-	// buffer, so the writer reads them itself, when it must.
-	window = 32
+	// window is how many packets may be unacked.
+	window = 8
 	// heartbeatEvery keeps the nodes from timing out an idle writer.
 	heartbeatEvery = 20 * time.Second
+	// hyraxPool starts the block pool's name on a Hyrax cluster, whose nodes pulse.
+	hyraxPool = "BP-hyrax"
 )
 
-// An action is what follows a packet's data.
-type action int
+// A packet is kept until it is acked, to be sent again after a recovery.
+type packet struct {
+	offset     int64
+	data       []byte
+	sync, last bool
+	pooled     bool // whether data goes back to the pool with the ack
+}
 
-const (
-	goOn      action = iota
-	syncBlock        // wait until it is durable
-	endBlock         // finalize the block, and wait for that
-)
-
-// A pipeline writes one block to its nodes.
+// A pipeline is one connection to a block's nodes. Its errors are *nodeError values.
 type pipeline struct {
-	block  *hdfspb.LocatedBlockProto
-	scheme checksum.Scheme
+	nodes    []*hdfspb.DatanodeInfoProto
+	scheme   checksum.Scheme
+	extended bool
 
 	mu          sync.Mutex // keeps heartbeats from between a packet's bytes
 	call        *transfer.Call
 	sent, acked int64 // packets
 	sums        []byte
 	heartbeat   *time.Timer
+	writeErr    error
+
+	// Once packets stream, a goroutine reads their acks, and so notices a silent node while a write is blocked.
+	awaited chan int64
+	acks    chan *transfer.NodeError
 }
 
-// startPipeline sets up a block's nodes and sends its first packet. A small
-// one goes with the request, so that a small file takes one round trip.
-func (c *Client) startPipeline(block *hdfspb.LocatedBlockProto, l layout.Layout, data []byte, then action) (*pipeline, error) {
-	nodes := block.GetLocs()
-	p := &pipeline{block: block, scheme: l.Scheme}
-	eager := len(data) <= directRead
+// startPipeline sets up nodes. The eager packets go with the request, so that a small file takes one round trip.
+func (c *Client) startPipeline(nodes []*hdfspb.DatanodeInfoProto, request *hdfspb.OpWriteBlockProto, scheme checksum.Scheme, eager []packet) (*pipeline, error) {
+	p := &pipeline{nodes: nodes, scheme: scheme}
+	var silence time.Duration
+	if len(nodes) > 1 && strings.HasPrefix(request.GetHeader().GetBaseHeader().GetBlock().GetPoolId(), hyraxPool) {
+		request.Header.ClientName, silence = new(c.name+transfer.Listening), transfer.Silence
+	}
 	var err error
 	p.call, err = c.datanodes.Start(c.ctx, c.dataAddress(nodes[0]), transfer.Timeout(len(nodes)), func(conn *transfer.Conn) error {
-		conn.QueueOp(transfer.OpWrite, c.writeRequest(block, l))
-		if p.sent = 0; eager {
-			return p.queue(conn, 0, data, then)
+		conn.Silence, p.sent = silence, 0
+		conn.QueueOp(transfer.OpWrite, request)
+		for _, packet := range eager {
+			if err := p.queue(conn, packet); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
@@ -63,88 +73,73 @@ func (c *Client) startPipeline(block *hdfspb.LocatedBlockProto, l layout.Layout,
 		return nil, &nodeError{nodes[culprit], err}
 	}
 	p.mu.Lock()
-	p.heartbeat = time.AfterFunc(heartbeatEvery, p.beat)
-	if eager {
-		err = p.await(nil, then)
-	}
-	p.mu.Unlock()
-	if !eager {
-		err = p.send(0, data, then)
-	}
-	if err != nil {
-		p.close()
-		return nil, err
-	}
+	defer p.mu.Unlock()
+	p.extended, p.heartbeat = p.call.Response.GetMessage() == transfer.Extended, time.AfterFunc(heartbeatEvery, p.beat)
 	return p, nil
 }
 
-func (c *Client) writeRequest(block *hdfspb.LocatedBlockProto, l layout.Layout) *hdfspb.OpWriteBlockProto {
-	request := &hdfspb.OpWriteBlockProto{
-		Header: c.operationHeader(block), Targets: block.GetLocs()[1:], PipelineSize: new(uint32(len(block.GetLocs()))),
-		Stage:        hdfspb.OpWriteBlockProto_PIPELINE_SETUP_CREATE.Enum(),
-		MinBytesRcvd: new(uint64(0)), MaxBytesRcvd: new(uint64(0)), LatestGenerationStamp: new(uint64(0)),
-		RequestedChecksum: transfer.SchemeProto(l.Scheme),
-	}
-	if l.DropBehind {
-		request.CachingStrategy = &hdfspb.CachingStrategyProto{DropBehind: new(true)}
-	}
-	if types := block.GetStorageTypes(); len(types) > 0 {
-		request.StorageType, request.TargetStorageTypes = &types[0], types[1:]
-	}
-	if ids := block.GetStorageIDs(); len(ids) > 0 {
-		request.StorageId, request.TargetStorageIds = &ids[0], ids[1:]
-	}
-	return request
+func (p *pipeline) queue(conn *transfer.Conn, packet packet) error {
+	p.sums = p.scheme.Append(p.sums[:0], packet.data)
+	p.sent++
+	// Sync at the end makes Apache's nodes as durable at close as Hyrax's always are.
+	return conn.QueuePacket(transfer.Packet{
+		Offset: packet.offset, Seqno: p.sent - 1, Sync: packet.sync || packet.last, Last: packet.last, Sums: p.sums,
+	}, packet.data)
 }
 
-// send writes a packet. After endBlock succeeds, the pipeline is over.
-func (p *pipeline) send(offset int64, data []byte, then action) error {
+// send writes packets. After a failure it writes no more, and the acks say who is to blame.
+func (p *pipeline) send(packets []packet) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err := p.queue(p.call.Conn, offset, data, then)
-	if err == nil {
-		err = p.call.Flush()
+	for _, packet := range packets {
+		if packet.pooled && p.awaited == nil {
+			p.readAhead()
+		}
+		if p.awaited != nil {
+			p.awaited <- p.sent
+		}
+		_ = p.queue(p.call.Conn, packet) // the connection remembers it
 	}
-	return p.await(err, then)
+	p.writeErr = p.call.Flush()
 }
 
-func (p *pipeline) queue(conn *transfer.Conn, offset int64, data []byte, then action) error {
-	if len(data) > 0 || then == syncBlock {
-		p.sums = p.scheme.Append(p.sums[:0], data)
-		p.sent++
-		if err := conn.QueuePacket(transfer.Packet{Offset: offset, Seqno: p.sent - 1, Sync: then == syncBlock, Sums: p.sums}, data); err != nil {
-			return err
+func (p *pipeline) readAhead() {
+	call, awaited, acks := p.call, make(chan int64, 2*window), make(chan *transfer.NodeError, 2*window)
+	for seqno := p.acked; seqno < p.sent; seqno++ {
+		awaited <- seqno
+	}
+	p.awaited, p.acks = awaited, acks
+	go func() {
+		for seqno := range awaited {
+			blame := call.ReadAck(seqno, len(p.nodes), p.extended)
+			if acks <- blame; blame != nil {
+				_ = call.Conn.Close() // to stop a write
+				return
+			}
 		}
-	}
-	if then != endBlock {
-		return nil
-	}
-	p.sent++
-	// Sync makes Apache's nodes as durable at close as Hyrax's always are.
-	return conn.QueuePacket(transfer.Packet{Offset: offset + int64(len(data)), Seqno: p.sent - 1, Last: true, Sync: true}, nil)
+	}()
 }
 
-// await reads the acks that an action waits for. After a failed write it reads
-// them all, since they say which node is to blame.
-func (p *pipeline) await(writeErr error, then action) error {
-	nodes, extended := p.block.GetLocs(), p.call.Response.GetMessage() == transfer.Extended
-	needed := p.sent
-	if writeErr != nil {
-		p.call.Timeout = time.Second
-	} else if then == goOn {
-		needed -= window
+func (p *pipeline) outstanding() int { return int(p.sent - p.acked) }
+
+// ready reports whether awaitAck should be called even with room in the window.
+func (p *pipeline) ready() bool { return len(p.acks) > 0 || p.writeErr != nil }
+
+// awaitAck waits until every node has the oldest unacked packet.
+func (p *pipeline) awaitAck() error {
+	var blame *transfer.NodeError
+	switch {
+	case p.outstanding() == 0:
+		return &nodeError{p.nodes[0], p.writeErr}
+	case p.acks != nil:
+		blame = <-p.acks
+	default:
+		blame = p.call.ReadAck(p.acked, len(p.nodes), p.extended)
 	}
-	for ; p.acked < needed; p.acked++ {
-		if blame := p.call.ReadAck(p.acked, len(nodes), extended); blame != nil {
-			return &nodeError{nodes[blame.Node], blame.Cause}
-		}
+	if blame != nil {
+		return &nodeError{p.nodes[blame.Node], blame.Cause}
 	}
-	if writeErr != nil {
-		return &nodeError{nodes[0], writeErr}
-	}
-	if then == endBlock {
-		p.end(extended)
-	}
+	p.acked++
 	return nil
 }
 
@@ -157,20 +152,17 @@ func (p *pipeline) beat() {
 	}
 }
 
-func (p *pipeline) end(reuse bool) {
-	p.heartbeat.Stop()
-	if reuse {
+// end keeps the connection for another request if the block is finished and the node allows it.
+func (p *pipeline) end(finished bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.heartbeat.Stop(); p.awaited != nil {
+		close(p.awaited)
+	}
+	if finished && p.extended {
 		p.call.Reuse()
 	} else {
 		p.call.Close()
 	}
 	p.call = nil
-}
-
-func (p *pipeline) close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.call != nil {
-		p.end(false)
-	}
 }

@@ -3,7 +3,6 @@ package hdfs
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 
@@ -25,20 +24,21 @@ type CreateOptions struct {
 	DropBehind bool
 }
 
-// A Writer writes a new file. The file is whole only if Close returns nil.
-// After any error, every later call returns that error.
+// A Writer writes a file. The file is whole only if Close returns nil.
+// It outlives the failure of all but one of a block's nodes. After any error, every later call returns that error.
 type Writer struct {
 	client *Client
 	name   string
 	path   string
 	fileID uint64
+	info   *FileInfo
 	layout layout.Layout
 
-	buffer []byte // the bytes that are not yet sent, from a chunk boundary
+	buffer []byte // the bytes that are not yet sent, from a chunk boundary or from where an append began
 	offset int64  // of the buffer, in the current block
 
-	pipeline *pipeline                  // of the current block, once it has one
-	previous *hdfspb.ExtendedBlockProto // the last finished block
+	block    *blockWriter               // nil between blocks
+	previous *hdfspb.ExtendedBlockProto // the last finished block, or the one that an append found
 	excluded []*hdfspb.DatanodeInfoProto
 
 	err    error
@@ -75,10 +75,17 @@ func (c *Client) CreateWith(name string, options CreateOptions) (*Writer, error)
 	if err := checkPlain(response.GetFs()); err != nil {
 		return nil, errors.Join(pathError("create", name, err), c.Remove(name))
 	}
-	w.fileID, w.buffer = response.GetFs().GetFileId(), transfer.GetBuffer(0)
-	c.holdLease()
+	w.open(response.GetFs())
 	return w, nil
 }
+
+func (w *Writer) open(status *hdfspb.HdfsFileStatusProto) {
+	w.fileID, w.buffer, w.info = status.GetFileId(), transfer.GetBuffer(0), &FileInfo{path: w.path, status: status}
+	w.client.holdLease()
+}
+
+// Opened describes the file as it was when it was created, or opened for appending.
+func (w *Writer) Opened() *FileInfo { return w.info }
 
 // WriteFile makes a file that holds data, in place of any that exists.
 func (c *Client) WriteFile(name string, data []byte) error {
@@ -92,21 +99,17 @@ func (c *Client) WriteFile(name string, data []byte) error {
 
 // packetSize returns how much the next packet may hold.
 func (w *Writer) packetSize() int {
+	if rest := w.layout.Scheme.Ceil(w.offset) - w.offset; rest > 0 { // an append first fills the last chunk
+		return int(rest)
+	}
 	return int(min(w.layout.Scheme.Floor(transfer.BufferSize), w.layout.BlockSize-w.offset))
 }
 
-// Write implements [io.Writer]. It buffers, and sends large writes without copying them.
+// Write implements [io.Writer]. It buffers; see [Writer.Flush].
 func (w *Writer) Write(p []byte) (int, error) {
 	total := len(p)
 	for len(p) > 0 && w.err == nil {
-		size := w.packetSize()
-		if len(w.buffer) == 0 && len(p) >= size {
-			if w.sendFull(p[:size]); w.err == nil {
-				p = p[size:]
-			}
-			continue
-		}
-		n := copy(w.buffer[len(w.buffer):size], p)
+		n := copy(w.buffer[len(w.buffer):w.packetSize()], p)
 		p = p[n:]
 		w.filled(n)
 	}
@@ -129,51 +132,70 @@ func (w *Writer) ReadFrom(r io.Reader) (total int64, err error) {
 
 // filled takes n more bytes into the buffer, and sends it if it is full.
 func (w *Writer) filled(n int) {
-	if w.buffer = w.buffer[:len(w.buffer)+n]; len(w.buffer) == w.packetSize() {
-		w.sendFull(w.buffer)
-		w.buffer = w.buffer[:0]
+	if w.buffer = w.buffer[:len(w.buffer)+n]; len(w.buffer) < w.packetSize() {
+		return
 	}
-}
-
-func (w *Writer) sendFull(data []byte) {
-	end := w.offset + int64(len(data))
-	if end == w.layout.BlockSize {
-		w.fail("write", w.send(data, endBlock))
-		end = 0
+	if end := w.offset + int64(len(w.buffer)); end == w.layout.BlockSize {
+		w.fail("write", w.send(endBlock))
+		w.offset, w.buffer = 0, w.buffer[:0]
 	} else {
-		w.fail("write", w.send(data, goOn))
+		w.fail("write", w.send(goOn))
+		w.offset, w.buffer = end, transfer.GetBuffer(0) // the packet has the old one
 	}
-	w.offset = end
 }
 
-// Sync makes what has been written durable and visible to new readers, as Hadoop's hsync does.
+// Flush makes what has been written visible to new readers, as Hadoop's hflush
+// does. It is then on every node of the block, but perhaps not on their disks.
+func (w *Writer) Flush() error {
+	if w.flush("flush", flushBlock); w.err == nil && w.block != nil && !w.block.announced {
+		w.block.announced = true
+		w.announce("flush", -1)
+	}
+	return w.err
+}
+
+// Sync makes what has been written durable and visible to new readers, as
+// Hadoop's hsync does, and brings the file's listed size up to date.
 func (w *Writer) Sync() error {
-	if w.err != nil {
+	if w.flush("sync", syncBlock); w.err != nil {
 		return w.err
 	}
-	length := int64(-1) // no block is open
-	if w.pipeline != nil || len(w.buffer) > 0 {
-		if err := w.send(w.buffer, syncBlock); err != nil {
-			w.fail("sync", err)
-			return w.err
-		}
-		// A partial chunk is sent again with what follows it, under one checksum.
-		length = w.offset + int64(len(w.buffer))
-		whole := w.layout.Scheme.Floor(int64(len(w.buffer)))
-		w.offset, w.buffer = w.offset+whole, append(w.buffer[:0], w.buffer[whole:]...)
+	length := int64(-1)
+	if w.block != nil {
+		length = w.block.sentBytes
 	} else if w.previous != nil {
 		length = int64(w.previous.GetNumBytes())
 	}
+	w.announce("sync", length)
+	return w.err
+}
+
+// started reports whether the current block has been given any bytes.
+func (w *Writer) started() bool {
+	return len(w.buffer) > 0 || w.block != nil && w.block.pipeline != nil
+}
+
+func (w *Writer) flush(op string, then action) {
+	if w.err != nil || !w.started() {
+		return
+	}
+	w.fail(op, w.send(then))
+	// A partial chunk is sent again with what follows it, under one checksum.
+	whole := max(0, w.layout.Scheme.Floor(w.offset+int64(len(w.buffer)))-w.offset)
+	w.offset, w.buffer = w.offset+whole, append(w.buffer[:0], w.buffer[whole:]...)
+}
+
+// announce has the NameNode persist the file's blocks, and the last one's length unless that is -1.
+func (w *Writer) announce(op string, length int64) {
 	request := &hdfspb.FsyncRequestProto{Src: &w.path, Client: &w.client.name, LastBlockLength: &length, FileId: &w.fileID}
 	_, err := hdfspb.Fsync.Call(w.client.ctx, w.client.namenode, request)
-	w.fail("sync", err)
-	return w.err
+	w.fail(op, err)
 }
 
 // Close finishes the file. On Hyrax the file is then durable.
 func (w *Writer) Close() error {
-	if w.err == nil && (w.pipeline != nil || len(w.buffer) > 0) {
-		w.fail("close", w.send(w.buffer, endBlock))
+	if w.err == nil && w.started() {
+		w.fail("close", w.send(endBlock))
 	}
 	if w.err == nil {
 		w.fail("close", w.complete())
@@ -199,13 +221,10 @@ func (w *Writer) Abort() {
 // fail records the first error.
 func (w *Writer) fail(op string, err error) {
 	if w.err == nil && err != nil {
-		if _, midBlock := errors.AsType[*nodeError](err); midBlock && w.pipeline != nil {
-			err = fmt.Errorf("%w. A node failed in the middle of a block: write the file again", err)
-		}
 		w.err = pathError(op, w.name, w.client.cause(err))
-		if w.pipeline != nil {
-			w.pipeline.close()
-			w.pipeline = nil
+		if w.block != nil {
+			w.block.disconnect()
+			w.block = nil
 		}
 	}
 }
