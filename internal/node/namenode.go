@@ -16,7 +16,7 @@ func (n *Node) startNameNode(context.Context) (err error) {
 		return err
 	}
 	namenode.Start(namenode.Config{
-		Group: n.namespace, Mesh: n.mesh, Keys: n.keys, Clients: n.clients, Owner: auth.AccountName(uint32(os.Geteuid())), Logger: n.log,
+		Group: n.namespace, Mesh: n.mesh, Keys: n.keys, Clients: n.clients, Owner: auth.AccountName(uint32(os.Geteuid())), Site: n.config.Site, Logger: n.log,
 	})
 	return nil
 }

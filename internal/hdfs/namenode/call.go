@@ -79,10 +79,18 @@ func (c *call) read(read func(namespace.View) error) error {
 
 // submit commits the command that answers the client's call.
 func (c *call) submit(command namespace.Command) (*namespace.Result, error) {
+	return c.submitStep(command, 0)
+}
+
+// submitStep is submit for a call that takes several commands. A retry finds the answer to each.
+func (c *call) submitStep(command namespace.Command, step int) (*namespace.Result, error) {
 	id := replog.Call{ID: c.client.ID}
 	if n := len(c.client.ClientID); n > 0 {
-		// With the user's name in it, no one is answered from another's record.
+		// With the user's name in it, no one is answered from another's record. No name holds a NUL.
 		id.Client = append(append(binary.AppendUvarint(nil, uint64(n)), c.client.ClientID...), c.user.Name...)
+		if step > 0 {
+			id.Client = binary.AppendUvarint(append(id.Client, 0), uint64(step))
+		}
 	}
 	return c.commit(command, id)
 }
@@ -109,6 +117,7 @@ func (c *call) commit(command namespace.Command, id replog.Call) (*namespace.Res
 		if result.Buried {
 			c.wakeReaper()
 		}
+		c.crew.Notice(result.Uneven)
 		return result, nil
 	}
 }
@@ -117,23 +126,9 @@ func (c *call) commit(command namespace.Command, id replog.Call) (*namespace.Res
 // those that finish what is already written.
 func mayUseReserve(command namespace.Command) bool {
 	switch command.(type) {
-	case *namespace.Delete, *namespace.Reap, *namespace.AbandonBlock, *namespace.Complete, *namespace.Recover, *namespace.Found:
+	case *namespace.Delete, *namespace.Reap, *namespace.AbandonBlock, *namespace.Complete, *namespace.Found,
+		*namespace.Seize, *namespace.Recover, *namespace.Truncate, *namespace.Evict, *namespace.SetSafeMode:
 		return true
 	}
 	return false
-}
-
-// nearest returns the node on the client's machine, or 0.
-func (c *call) nearest() namespace.NodeID {
-	remote := c.client.Remote.Addr()
-	if !remote.IsValid() || remote.IsLoopback() || remote == c.client.Local.Addr() {
-		return namespace.NodeID(c.entry)
-	}
-	host := remote.String()
-	for _, member := range c.Mesh.Members() {
-		if member.Host == host {
-			return namespace.NodeID(member.ID)
-		}
-	}
-	return 0
 }

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/roster"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/placement"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/repair"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
@@ -31,7 +32,7 @@ func (c *call) beat(b *heartbeat.Beat) (*heartbeat.Orders, error) {
 	if !known {
 		b.Done.Number = 0
 	}
-	hasOrders := c.roster.Beat(now, node, roster.Space(b.Space), b.Done.Number)
+	hasOrders := c.roster.Beat(now, node, placement.Space(b.Space), b.Done.Number)
 	if known { // a node's first beat is answered at once, to start its survey
 		select {
 		case <-hasOrders:
@@ -44,23 +45,19 @@ func (c *call) beat(b *heartbeat.Beat) (*heartbeat.Orders, error) {
 		}
 	}
 	orders := &heartbeat.Orders{Receipt: heartbeat.Receipt{Term: c.number}}
-	orders.Receipt.Number, orders.Delete, orders.Survey = c.roster.Orders(node)
+	orders.Receipt.Number, orders.Delete, orders.Report, orders.Survey = c.roster.Orders(node)
 	return orders, nil
 }
 
 // news returns what a replica's description adds to its block's record, or 0.
 func news(block *namespace.Block, node namespace.NodeID, replica heartbeat.Replica) namespace.Condition {
-	listed := slices.Contains(block.Nodes, node)
-	sound := !replica.Corrupt && replica.Stamp == block.Stamp && replica.Length >= block.Length
-	switch {
-	case !block.Finished():
-	case replica.Missing && listed:
-		return namespace.Absent
-	case replica.Missing:
-	case !sound && listed && !slices.Contains(block.Suspects, node):
-		return namespace.Damaged
-	case sound && !listed:
-		return namespace.Present
+	condition, listed := repair.Judge(block, &replica), slices.Contains(block.Nodes, node)
+	switch leaving := slices.Contains(block.Leaving, node); {
+	case leaving:
+		return condition
+	case !block.Finished(), condition == namespace.Absent && !listed, condition == namespace.Present && listed:
+	case condition != namespace.Damaged || !slices.Contains(block.Suspects, node):
+		return condition
 	}
 	return 0
 }
@@ -107,13 +104,25 @@ func (c *call) report(r *heartbeat.Report) (*heartbeat.Verdict, error) {
 	node, verdict := c.dataNode(), new(heartbeat.Verdict)
 	var relocate namespace.Relocate
 	var strangers int
+	census := c.fullCensus()
 	err := c.read(func(v namespace.View) error {
-		issued := v.Issued()
+		issued, safeMode := v.Issued(), v.SafeMode()
 		for _, replica := range r.Replicas {
 			switch block, found := v.Block(namespace.BlockID(replica.Block)); {
 			case found:
-				if condition := news(&block, node, replica); condition != 0 {
-					relocate.Sightings = append(relocate.Sightings, namespace.Sighting{Block: block.ID, Node: node, Condition: condition})
+				condition := news(&block, node, replica)
+				if slices.Contains(block.Leaving, node) && !replica.Missing {
+					// The replicas that were to stay may have been lost since the eviction.
+					if !safeMode && len(census.Assess(&block).Live) >= int(block.Replication) {
+						verdict.Evict = append(verdict.Evict, replica.Block)
+						continue
+					}
+					relocate.Sightings = append(relocate.Sightings, block.Sighting(node, namespace.Spared))
+				} else if condition != 0 && condition != namespace.Present && slices.Contains(block.Nodes, node) {
+					c.Logger.Warn("a replica is damaged or lost", "block", block.ID, "node", mesh.ID(node))
+				}
+				if condition != 0 {
+					relocate.Sightings = append(relocate.Sightings, block.Sighting(node, condition))
 				}
 			case replica.Missing:
 			case issued(namespace.BlockID(replica.Block)):
@@ -126,11 +135,6 @@ func (c *call) report(r *heartbeat.Report) (*heartbeat.Verdict, error) {
 	})
 	if strangers > 0 {
 		c.Logger.Warn("a node holds blocks that this namespace never gave out; they are left alone", "node", mesh.ID(node), "blocks", strangers)
-	}
-	for _, s := range relocate.Sightings {
-		if s.Condition != namespace.Present {
-			c.Logger.Warn("a replica is damaged or lost", "block", s.Block, "node", mesh.ID(node))
-		}
 	}
 	if err == nil && len(relocate.Sightings) > 0 {
 		_, err = c.commit(&relocate, replog.Call{})

@@ -2,12 +2,10 @@ package namenode
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
-	"github.com/hyrax-data/hyrax/internal/mesh"
 )
 
 func TestDeletedBlocksLeaveEveryNode(t *testing.T) {
@@ -53,19 +51,5 @@ func TestSurveyCorrectsLocationsAndSparesStrangers(t *testing.T) {
 	f.eventually("the replica that came back is known", func() bool { return len(block("/lost").GetLocs()) == 1 })
 	if len(block("/writing").GetLocs()) != 1 || len(block("/filler/1000").GetLocs()) != 1 || !f.holds(1, stranger) || !f.holds(1, short.GetBlockId()) {
 		t.Error("something was dropped on a guess")
-	}
-}
-
-func TestReportedReplicaIsListedLast(t *testing.T) {
-	t.Parallel()
-	c := newFixture(t, 3).client(2, "root")
-	block := c.write("/f", 10)
-	block.Locs = block.Locs[:1]
-	_, err := pb.ReportBadBlocks.Call(c.ctx, c, &pb.ReportBadBlocksRequestProto{Blocks: []*pb.LocatedBlockProto{block}})
-	must(t, err)
-	found, err := c.locate("/f")
-	must(t, err)
-	if block = found.GetBlocks()[0]; slices.Index(nodesOf(block), mesh.ID(2)) != 2 || block.GetCorrupt() {
-		t.Errorf("got %v, want the reader's own node last", block)
 	}
 }

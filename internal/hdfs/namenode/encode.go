@@ -7,6 +7,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/placement"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 	"github.com/hyrax-data/hyrax/internal/mesh"
@@ -14,8 +15,9 @@ import (
 )
 
 const (
-	blockPool     = "BP-hyrax"
-	defaultRack   = "/default-rack"
+	blockPool = "BP-hyrax"
+	// aclBit in a permission tells clients before 3.0 that there is an ACL.
+	aclBit        = 1 << 12
 	tokenLifetime = 10 * time.Hour
 )
 
@@ -43,6 +45,9 @@ func status(name string, n *namespace.Inode) *pb.HdfsFileStatusProto {
 		FileId: &s.id, Length: &s.length, Blocksize: &s.blockSize, BlockReplication: &s.replication,
 		ModificationTime: &s.changed, AccessTime: &s.opened, ChildrenNum: &s.children,
 	}
+	if len(n.ACL) > 0 {
+		s.mode, s.message.Flags = s.mode|aclBit, new(uint32(pb.HdfsFileStatusProto_HAS_ACL))
+	}
 	return &s.message
 }
 
@@ -51,6 +56,8 @@ type layout struct {
 	file    *namespace.Inode
 	extents []namespace.Extent
 	last    *namespace.Extent
+	// tailHolders, if known, have all of the block that is being written.
+	tailHolders []namespace.NodeID
 }
 
 func layOut(v namespace.View, file *namespace.Inode, start, end int64) layout {
@@ -66,13 +73,14 @@ func layOut(v namespace.View, file *namespace.Inode, start, end int64) layout {
 // locator tells one client where blocks are.
 type locator struct {
 	*call
-	time    time.Time
-	nearest namespace.NodeID
-	nodes   map[namespace.NodeID]*pb.DatanodeInfoProto
+	time   time.Time
+	census *placement.Census
+	reader placement.Client
+	nodes  map[namespace.NodeID]*pb.DatanodeInfoProto
 }
 
 func (c *call) newLocator() *locator {
-	return &locator{call: c, time: c.now(), nearest: c.nearest(), nodes: map[namespace.NodeID]*pb.DatanodeInfoProto{}}
+	return &locator{call: c, time: c.now(), census: c.census(), reader: c.whereabouts(), nodes: map[namespace.NodeID]*pb.DatanodeInfoProto{}}
 }
 
 // file describes a block that is being written as a finished one, of the length
@@ -83,10 +91,13 @@ func (l *locator) file(f layout) *pb.LocatedBlocksProto {
 		rights = auth.Read
 	}
 	locate := func(e namespace.Extent) *pb.LocatedBlockProto {
+		nodes := l.census.ReadOrder(&e.Block, l.reader)
 		if e.ID == f.file.Tail {
 			e.Length = f.file.TailLength
+			behind := slices.DeleteFunc(slices.Clone(nodes), func(id namespace.NodeID) bool { return slices.Contains(f.tailHolders, id) })
+			nodes = append(slices.DeleteFunc(slices.Clone(nodes), func(id namespace.NodeID) bool { return slices.Contains(behind, id) }), behind...)
 		}
-		return l.block(e, l.roster.ReadOrder(l.time, &e.Block, l.nearest), rights)
+		return l.block(e, nodes, rights)
 	}
 	blocks := &pb.LocatedBlocksProto{
 		FileLength: new(uint64(f.file.Size())), UnderConstruction: new(f.file.Open()), IsLastBlockComplete: new(true),
@@ -136,9 +147,9 @@ func (l *locator) node(id namespace.NodeID) *pb.DatanodeInfoProto {
 		return nil
 	}
 	data := member.AddressFor(mesh.Data, l.client, l.entry)
-	l.nodes[id] = &pb.DatanodeInfoProto{Location: new(defaultRack), Id: &pb.DatanodeIDProto{
+	l.nodes[id] = &pb.DatanodeInfoProto{Location: new(member.Location()), Id: &pb.DatanodeIDProto{
 		IpAddr: &data.Host, HostName: &data.Host, DatanodeUuid: new(member.ID.String()),
-		XferPort: new(uint32(data.Port)), InfoPort: new(uint32(0)), IpcPort: new(uint32(0)),
+		XferPort: new(uint32(data.Port)), InfoPort: new(uint32(member.Advertised(mesh.Web).Port)), IpcPort: new(uint32(0)),
 	}}
 	return l.nodes[id]
 }

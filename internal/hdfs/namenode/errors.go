@@ -3,6 +3,7 @@ package namenode
 import (
 	"errors"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
@@ -15,18 +16,27 @@ import (
 const (
 	classInvalidPath = "org.apache.hadoop.fs.InvalidPathException"
 	classLongName    = "org.apache.hadoop.hdfs.protocol.FSLimitException$PathComponentTooLongException"
+	classACL         = "org.apache.hadoop.hdfs.protocol.AclException"
 	classUnsupported = "java.lang.UnsupportedOperationException"
 )
 
 var faultClasses = map[namespace.Fault]string{
-	namespace.Impossible:   rpc.ClassIO,
-	namespace.NotFound:     "java.io.FileNotFoundException",
-	namespace.Exists:       "org.apache.hadoop.fs.FileAlreadyExistsException",
-	namespace.NotDirectory: "org.apache.hadoop.fs.ParentNotDirectoryException",
-	namespace.NotEmpty:     commit.NotEmptyClass,
-	namespace.BeingWritten: "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException",
-	namespace.NotHolder:    "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException",
-	namespace.StaleEpoch:   commit.StaleClass,
+	namespace.Impossible:      rpc.ClassIO,
+	namespace.NotFound:        "java.io.FileNotFoundException",
+	namespace.Exists:          "org.apache.hadoop.fs.FileAlreadyExistsException",
+	namespace.NotDirectory:    "org.apache.hadoop.fs.ParentNotDirectoryException",
+	namespace.NotEmpty:        commit.NotEmptyClass,
+	namespace.BeingWritten:    "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException",
+	namespace.NotHolder:       "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException",
+	namespace.StaleEpoch:      commit.StaleClass,
+	namespace.IsFile:          "org.apache.hadoop.fs.PathIsNotDirectoryException",
+	namespace.BadArgument:     "org.apache.hadoop.HadoopIllegalArgumentException",
+	namespace.IllegalArgument: "java.lang.IllegalArgumentException",
+	namespace.NoXAttr:         "org.apache.hadoop.hdfs.protocol.XAttrNotFoundException",
+	namespace.OverNameQuota:   "org.apache.hadoop.hdfs.protocol.NSQuotaExceededException",
+	namespace.OverSpaceQuota:  "org.apache.hadoop.hdfs.protocol.DSQuotaExceededException",
+	namespace.InSafeMode:      "org.apache.hadoop.hdfs.server.namenode.SafeModeException",
+	namespace.Recovering:      "org.apache.hadoop.hdfs.protocol.RecoveryInProgressException",
 }
 
 // toJava gives an error the class that Apache's NameNode would.
@@ -43,6 +53,9 @@ func javaClass(err error) string {
 	}
 	if _, ok := errors.AsType[*access.DeniedError](err); ok {
 		return rpc.ClassAccessControl
+	}
+	if _, ok := errors.AsType[*acl.InvalidError](err); ok {
+		return classACL
 	}
 	if invalid, ok := errors.AsType[*fspath.InvalidError](err); ok {
 		if invalid.LongName {

@@ -15,6 +15,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
+	"github.com/hyrax-data/hyrax/internal/hdfs/site"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/mesh/meshtest"
 	"github.com/hyrax-data/hyrax/internal/replog"
@@ -97,7 +98,7 @@ func (f *fixture) start(id mesh.ID, free uint64) {
 	must(f.t, err)
 	Start(Config{
 		Group: n.group, Mesh: n.mesh, Keys: f.keys, Clients: n.clients, Owner: "root", Logger: log,
-		now: func() time.Time { return time.Now().Add(time.Duration(f.ahead.Load())) }, leaseSweep: f.sweep,
+		Site: site.Default, now: func() time.Time { return time.Now().Add(time.Duration(f.ahead.Load())) }, leaseSweep: f.sweep,
 	})
 	reporter := heartbeat.NewReporter(n.group.ToLeader(), log)
 	n.store, err = blockstore.Open(blockstore.Config{FS: n.disk, Dir: "/blocks", Notify: reporter.Notify})
@@ -134,7 +135,9 @@ func (c *client) Invoke(ctx context.Context, protocol, method string, request []
 
 const holder = "writer"
 
-func (c *client) create(path string, mode uint32) error {
+func (c *client) create(path string, mode uint32) error { return c.createAs(holder, path, mode) }
+
+func (c *client) createAs(holder, path string, mode uint32) error {
 	_, err := pb.Create.Call(c.ctx, c, &pb.CreateRequestProto{
 		Src: &path, Masked: &pb.FsPermissionProto{Perm: &mode}, ClientName: new(holder), CreateFlag: new(uint32(pb.CreateFlagProto_CREATE)),
 		CreateParent: new(true), Replication: new(uint32(3)), BlockSize: new(uint64(1 << 20)),

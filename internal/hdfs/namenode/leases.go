@@ -5,10 +5,12 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/fspath"
 	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
@@ -17,6 +19,10 @@ const (
 	// after hardLimit the leader does so unasked. Both are Apache's.
 	softLimit = time.Minute
 	hardLimit = 20 * time.Minute
+
+	// A recovery that fails is repeated after a delay that doubles between these.
+	minRecoveryRetry, maxRecoveryRetry = 500 * time.Millisecond, 10 * time.Second
+	recoveriesAtOnce                   = 16
 )
 
 // leases holds when each client was last heard from. A new leader counts from
@@ -30,6 +36,9 @@ type leases struct {
 func newLeases(now time.Time) *leases { return &leases{start: now, renewed: map[string]time.Time{}} }
 
 func (l *leases) renew(holder string, now time.Time) {
+	if len(holder) > namespace.MaxLabel { // no longer name holds a file
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.renewed[holder] = now
@@ -53,9 +62,7 @@ func (l *leases) forget(holders map[string]bool, now time.Time) {
 }
 
 func (c *call) renewLease(r *pb.RenewLeaseRequestProto) (*pb.RenewLeaseResponseProto, error) {
-	if len(r.GetClientName()) <= namespace.MaxLabel { // no longer name holds a file
-		c.leases.renew(r.GetClientName(), c.now())
-	}
+	c.leases.renew(r.GetClientName(), c.now())
 	return nil, nil
 }
 
@@ -64,55 +71,62 @@ func (c *call) recoverLease(r *pb.RecoverLeaseRequestProto) (*pb.RecoverLeaseRes
 	if err == nil {
 		err = c.recover(&file)
 	}
-	result, err := asResult(err, namespace.BeingWritten)
+	result, err := asResult(err, namespace.BeingWritten, namespace.Recovering)
 	return &pb.RecoverLeaseResponseProto{Result: result}, err
 }
 
-// recoverIfSilent reports whether it closed a file whose writer is past the soft limit.
-func (c *call) recoverIfSilent(path string) bool {
-	file, err := c.file(path, 0)
-	return err == nil && c.leases.silence(file.Holder, c.now()) > softLimit && c.recover(&file) == nil
+func (c *call) abandoned(file *namespace.Inode, limit time.Duration) bool {
+	return file.Holder == namespace.Recoverer || c.leases.silence(file.Holder, c.now()) > limit
 }
 
+// submitOnceFree submits a command that needs a file closed, and first recovers it from a writer that is past the soft limit.
+func (c *call) submitOnceFree(path string, command namespace.Command, step int) (*namespace.Result, error) {
+	result, refusal := c.submitStep(command, step)
+	if !namespace.Is(refusal, namespace.BeingWritten) && !namespace.Is(refusal, namespace.Recovering) {
+		return result, refusal
+	}
+	file, err := c.file(path, 0)
+	if err != nil || file.Open() && !c.abandoned(&file, softLimit) {
+		return nil, refusal
+	}
+	if err := c.recover(&file); err != nil {
+		return nil, err
+	}
+	return c.submitStep(command, step)
+}
+
+// expireLeases recovers the files of writers that are past the hard limit, and finishes recoveries that were cut short.
 func (c *call) expireLeases() {
-	// A create whose answer was lost renewed nothing, so a file counts as silent
-	// only from the second sweep that meets it.
-	var seen namespace.InodeID
-	for wait.Sleep(c.ctx, c.leaseSweep) {
+	var swept time.Time
+	for retry := minRecoveryRetry; c.ctx.Err() == nil; wait.Sleep(c.ctx, min(c.leaseSweep, minRecoveryRetry)) {
+		if since := time.Since(swept); since < c.leaseSweep && (!c.stuck.Load() || since < retry) {
+			continue
+		}
+		if swept, retry = time.Now(), min(2*retry, maxRecoveryRetry); !c.stuck.Swap(false) {
+			retry = minRecoveryRetry
+		}
 		var expired []namespace.Inode
-		holders, newest := map[string]bool{}, seen
+		holders := map[string]bool{}
 		err := c.read(func(v namespace.View) error {
-			v.OpenFiles(func(file namespace.Inode) {
-				holders[file.Holder], newest = true, max(newest, file.ID)
-				if file.ID <= seen && c.leases.silence(file.Holder, c.now()) > hardLimit {
-					expired = append(expired, file)
+			safeMode := v.SafeMode()
+			v.OpenFiles(0, func(file *namespace.Inode, _ fspath.Path) bool {
+				if holders[file.Holder] = true; !safeMode && c.abandoned(file, hardLimit) {
+					expired = append(expired, *file)
 				}
+				return true
 			})
 			return nil
 		})
-		if seen = newest; err == nil {
+		if err == nil {
 			c.leases.forget(holders, c.now())
 		}
+		var recoveries errgroup.Group
+		recoveries.SetLimit(recoveriesAtOnce)
 		for _, file := range expired {
-			if err := c.recover(&file); err != nil {
-				c.Logger.Warn("cannot yet close a file whose writer is gone", "inode", file.ID, "writer", file.Holder, "error", err)
-			}
+			recoveries.Go(func() error { return c.recover(&file) })
+		}
+		if err := recoveries.Wait(); err != nil && c.ctx.Err() == nil {
+			c.warnStuck.Do(func() { c.Logger.Warn("cannot yet close a file whose writer is gone", "error", err) })
 		}
 	}
-}
-
-// recover closes a file in its writer's stead, keeping all that was flushed.
-func (c *call) recover(file *namespace.Inode) error {
-	if !file.Open() {
-		return nil
-	}
-	command := &namespace.Recover{File: file.ID, Tail: namespace.Written{Block: file.Tail}}
-	tail, err := c.block(file.Tail) // if it is gone, the command is refused or does nothing
-	if err == nil {
-		command.Tail.Length, command.Nodes, err = c.measure(&tail, true)
-	}
-	if err == nil {
-		_, err = c.commit(command, replog.Call{})
-	}
-	return err
 }

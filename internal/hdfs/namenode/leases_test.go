@@ -1,7 +1,7 @@
 package namenode
 
 import (
-	"strings"
+	"errors"
 	"testing"
 	"time"
 
@@ -11,8 +11,13 @@ import (
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
+var errStillOpen = errors.New("the file is still open")
+
 func (c *client) recoverLease(path string) error {
-	_, err := pb.RecoverLease.Call(c.ctx, c, &pb.RecoverLeaseRequestProto{Src: &path, ClientName: new("other")})
+	closed, err := pb.RecoverLease.Call(c.ctx, c, &pb.RecoverLeaseRequestProto{Src: &path, ClientName: new("other")})
+	if err == nil && !closed.GetResult() {
+		return errStillOpen
+	}
 	return err
 }
 
@@ -24,30 +29,35 @@ func (c *client) expect(path string, length uint64, open bool, replicas int) {
 	}
 }
 
-func TestRecoveryKeepsWhatEveryLiveReplicaHas(t *testing.T) {
+func TestRecoveryKeepsTheLongestReplica(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 3)
 	c := f.client(1, "alice")
 	b := c.begin("/tmp/f").GetB()
-	for node, length := range map[mesh.ID]int{1: 1500, 2: 1000, 3: 1000} {
+	for node, length := range map[mesh.ID]int{1: 1000, 2: 700, 3: 1500} {
 		w := f.store(node, b.GetBlockId(), b.GetGenerationStamp(), length)
 		defer w.Close()
 	}
 	c.begin("/tmp/unwritten")
 	c.begin("/tmp/unknown")
-	c.expect("/tmp/f", 1000, true, 3)
+	c.expect("/tmp/f", 1500, true, 3)
 	must(t, c.recoverLease("/tmp/unwritten"))
 	c.expect("/tmp/unwritten", 0, false, 0)
 	wantClass(t, f.client(1, "bob").recoverLease("/tmp/f"), rpc.ClassAccessControl)
 
 	f.nodes[3].stop()
 	must(t, c.recoverLease("/tmp/f"))
-	c.expect("/tmp/f", 1000, false, 2)
-	if err := c.recoverLease("/tmp/unknown"); err == nil || !strings.Contains(err.Error(), "does not answer") {
+	c.expect("/tmp/f", 1000, false, 1) // this fixture cannot copy to node 2
+	if err := c.recoverLease("/tmp/unknown"); !errors.Is(err, errStillOpen) {
 		t.Fatalf("got %v; want no block dropped while a node that may hold it is silent", err)
 	}
 	_, err := c.addBlock("/tmp/f", b)
 	wantClass(t, err, faultClasses[namespace.NotHolder])
+	f.start(3, 1<<40)
+	f.eventually("the leader finishes the recovery", func() bool {
+		blocks, err := c.locate("/tmp/unknown")
+		return err == nil && !blocks.GetUnderConstruction()
+	})
 }
 
 func TestSilentWritersLoseTheirLeases(t *testing.T) {
@@ -61,10 +71,10 @@ func TestSilentWritersLoseTheirLeases(t *testing.T) {
 	f.ahead.Add(int64(softLimit + time.Second))
 	_, err := pb.RenewLease.Call(f.ctx, c, &pb.RenewLeaseRequestProto{ClientName: new(holder)})
 	must(t, err)
-	wantClass(t, c.create("/tmp/soft", 0o600), faultClasses[namespace.BeingWritten])
+	wantClass(t, c.createAs("other", "/tmp/soft", 0o600), faultClasses[namespace.BeingWritten])
 
 	f.ahead.Add(int64(softLimit + time.Second))
-	wantClass(t, c.create("/tmp/soft", 0o600), faultClasses[namespace.Exists])
+	wantClass(t, c.createAs("other", "/tmp/soft", 0o600), faultClasses[namespace.Exists])
 	c.expect("/tmp/soft", 0, false, 0)
 	c.expect("/tmp/hard", 700, true, 1)
 

@@ -13,16 +13,19 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/hdfs/admin"
 	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
+	"github.com/hyrax-data/hyrax/internal/hdfs/site"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/topology"
 )
 
 // CommandVersion is the version of the commands that Machine applies.
-const CommandVersion = 1
+const CommandVersion = 2
 
 // Machine is the namespace as a replicated state machine.
 type Machine struct{}
@@ -30,6 +33,12 @@ type Machine struct{}
 // Apply implements replog.Machine.
 func (Machine) Apply(tx *replog.Tx, command []byte) ([]byte, error) {
 	return namespace.Apply(tx, tx.Time(), command)
+}
+
+// StartEpoch must be the first change to a state that was restored, or that may have missed commands.
+func (Machine) StartEpoch(tx *replog.Tx) error {
+	namespace.StartEpoch(tx, tx.Time())
+	return nil
 }
 
 // Config gives a NameNode its surroundings.
@@ -41,6 +50,7 @@ type Config struct {
 	Clients *rpc.Server
 	// Owner owns the root of a new namespace.
 	Owner  string
+	Site   site.Settings
 	Logger *slog.Logger
 
 	now        func() time.Time
@@ -51,6 +61,7 @@ type service struct {
 	Config
 	// handlers holds the calls that the leader answers. It has no listener.
 	handlers *rpc.Server
+	racks    *topology.Script
 	term     atomic.Pointer[term]
 	// termStarted is closed, and replaced, whenever term is.
 	termStarted atomic.Pointer[chan struct{}]
@@ -61,15 +72,19 @@ func Start(config Config) {
 	if config.now == nil {
 		config.now, config.leaseSweep = time.Now, time.Minute
 	}
-	s := &service{Config: config, handlers: rpc.NewServer(config.Logger)}
+	s := &service{Config: config, handlers: rpc.NewServer(config.Logger), racks: topology.New(config.Site.TopologyScript)}
 	s.termStarted.Store(new(make(chan struct{})))
 	s.serveNames()
+	s.serveAttributes()
 	s.serveFiles()
+	s.serveReopening()
+	s.serveAdministration()
+	s.serveChecks()
 	s.serveCommits()
 	s.serveDataNodes()
 	s.serveConstants()
 	forwardMethod.Handle(s.Mesh.Server(), s.takeForwarded)
-	for _, protocol := range []string{hdfspb.ClientProtocol, commit.Protocol} {
+	for _, protocol := range []string{hdfspb.ClientProtocol, commit.Protocol, admin.Protocol} {
 		s.handlers.HandleProtocol(protocol, refuseMethod)
 		s.Clients.HandleProtocol(protocol, func(ctx context.Context, method string, request []byte) ([]byte, error) {
 			return s.forward(ctx, protocol, method, request)
@@ -80,30 +95,5 @@ func Start(config Config) {
 
 // refuseMethod uses the class on which clients fall back to older calls.
 func refuseMethod(_ context.Context, method string, _ []byte) ([]byte, error) {
-	if method == "getAdditionalDatanode" {
-		return nil, errBrokenPipeline
-	}
 	return nil, rpc.Errorf(rpc.ClassNoSuchMethod, "Hyrax does not serve the HDFS call %.100s", method)
-}
-
-// serveConstants answers the calls that need no leader.
-func (s *service) serveConstants() {
-	hdfspb.GetServerDefaults.Handle(s.Clients, func(context.Context, *hdfspb.GetServerDefaultsRequestProto) (*hdfspb.GetServerDefaultsResponseProto, error) {
-		return &hdfspb.GetServerDefaultsResponseProto{ServerDefaults: &hdfspb.FsServerDefaultsProto{
-			BlockSize:        new(uint64(namespace.DefaultBlockSize)),
-			Replication:      new(uint32(namespace.DefaultReplication)),
-			BytesPerChecksum: new(uint32(512)),
-			ChecksumType:     hdfspb.ChecksumTypeProto_CHECKSUM_CRC32C.Enum(),
-			WritePacketSize:  new(uint32(64 << 10)),
-			FileBufferSize:   new(uint32(4096)),
-		}}, nil
-	})
-	// With security off, Apache too gives no token.
-	hdfspb.GetDelegationToken.Handle(s.Clients, func(context.Context, *hdfspb.GetDelegationTokenRequestProto) (*hdfspb.GetDelegationTokenResponseProto, error) {
-		return nil, nil
-	})
-	// Every read is linearizable, so there is nothing to catch up with.
-	hdfspb.Msync.Handle(s.Clients, func(context.Context, *hdfspb.MsyncRequestProto) (*hdfspb.MsyncResponseProto, error) {
-		return nil, nil
-	})
 }

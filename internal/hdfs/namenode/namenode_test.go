@@ -60,7 +60,7 @@ func TestTokensGoOnlyToThoseWhoMayRead(t *testing.T) {
 
 func TestWhatIsNotServedIsRefusedByName(t *testing.T) {
 	c := newFixture(t, 1).client(1, "root")
-	for _, method := range []string{"append", "setReplication", "setAcl", "createSnapshot"} {
+	for _, method := range []string{"createSymlink", "setStoragePolicy", "createSnapshot"} {
 		_, err := c.Invoke(c.ctx, pb.ClientProtocol, method, nil)
 		if wantClass(t, err, rpc.ClassNoSuchMethod); !strings.Contains(err.Error(), method) {
 			t.Errorf("%q does not name %s", err, method)
@@ -120,7 +120,9 @@ func TestCommit(t *testing.T) {
 // No request may panic its handler or stop the group.
 func FuzzCalls(f *testing.F) {
 	methods := strings.Fields(`getFileInfo getLocatedFileInfo getListing getContentSummary getBlockLocations mkdirs rename rename2
-		delete setPermission setOwner setTimes create addBlock abandonBlock fsync complete recoverLease reportBadBlocks updateBlockForPipeline`)
+		delete setPermission setOwner setTimes create addBlock abandonBlock fsync complete recoverLease reportBadBlocks updateBlockForPipeline
+		append truncate concat updatePipeline getAdditionalDatanode setReplication setAcl modifyAclEntries removeAclEntries getAclStatus checkAccess
+		setXAttr getXAttrs removeXAttr setQuota getQuotaUsage setSafeMode getDatanodeReport listOpenFiles listCorruptFileBlocks`)
 	for i := range methods {
 		f.Add(uint8(i), []byte("\x0a\x06/tmp/f\x12\x06writer"))
 		f.Add(uint8(i), []byte("\x0a\x06/tmp/f\x10\x01\x18\x01"))

@@ -29,11 +29,16 @@ func (c *call) open(path string, start, end int64) (l layout, err error) {
 		}
 		return err
 	})
-	if err != nil || l.file.Tail == 0 {
+	if err != nil {
 		return l, err
 	}
-	length, _, err := c.measure(&l.last.Block, false)
-	l.file.TailLength = max(l.file.TailLength, length)
+	if c.noteAccess(path, l.file); l.file.Tail == 0 {
+		return l, nil
+	}
+	length, holders, err := c.measure(&l.last.Block)
+	if length > 0 { // which is less than was declared only if every node lost bytes that were flushed but not synced
+		l.file.TailLength, l.tailHolders = length, holders
+	}
 	return l, err
 }
 
@@ -60,6 +65,8 @@ func (c *call) getLocatedFileInfo(r *pb.GetLocatedFileInfoRequestProto) (*pb.Get
 	})
 	if err == nil && r.GetNeedBlockToken() && !l.file.Dir && (l.file.Open() || !c.user.May(access.Read, l.file.Object)) {
 		l, err = c.open(r.GetSrc(), 0, math.MaxInt64) // which measures, or refuses
+	} else if err == nil && r.GetNeedBlockToken() && !l.file.Dir {
+		c.noteAccess(r.GetSrc(), l.file)
 	}
 	if err != nil {
 		return nil, unlessMissing(err)
@@ -81,14 +88,14 @@ func (c *call) isFileClosed(r *pb.IsFileClosedRequestProto) (*pb.IsFileClosedRes
 	return &pb.IsFileClosedResponseProto{Result: new(!file.Open())}, err
 }
 
-// reportBadBlocks takes anyone's word, since all it does is to list a replica last.
+// reportBadBlocks takes anyone's word, since the replica is read whole before anything is done about it.
 func (c *call) reportBadBlocks(r *pb.ReportBadBlocksRequestProto) (*pb.ReportBadBlocksResponseProto, error) {
 	var report namespace.Relocate
 	for _, block := range r.GetBlocks() {
 		for _, node := range block.GetLocs() {
 			if id, err := mesh.ParseID(node.GetId().GetDatanodeUuid()); err == nil {
 				report.Sightings = append(report.Sightings, namespace.Sighting{
-					Block: namespace.BlockID(block.GetB().GetBlockId()), Node: namespace.NodeID(id), Condition: namespace.Damaged,
+					Block: namespace.BlockID(block.GetB().GetBlockId()), Node: namespace.NodeID(id), Condition: namespace.Accused,
 				})
 			}
 		}

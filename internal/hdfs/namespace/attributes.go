@@ -89,3 +89,19 @@ func (s *SetTimes) apply(t *tx) error {
 		return t.User.Check(access.Write, n.Object, trail.path)
 	})
 }
+
+// Accessed records that files have been read. It passes over paths that are gone.
+type Accessed struct{ Paths []string }
+
+// Fields implements record.Record.
+func (a *Accessed) Fields(c *record.Codec) { record.List(c, &a.Paths, record.String) }
+
+func (a *Accessed) apply(t *tx) error {
+	for _, path := range a.Paths {
+		if trail, err := t.look(path); err == nil && !trail.last().Dir {
+			trail.last().AccessTime = t.now
+			t.save(trail.last())
+		}
+	}
+	return nil
+}

@@ -13,6 +13,18 @@ const (
 	MaxBatchNames = 64_000
 )
 
+// A batch makes files and directories as a client with the usual settings would.
+var batchFile, batchDirectory = Permission{0o644, 0o022}, Permission{0o755, 0o022}
+
+const batchBlockSize, batchReplication = 128 << 20, 3
+
+func countNames(paths ...string) (names int) {
+	for _, path := range paths {
+		names += strings.Count(path, "/")
+	}
+	return names
+}
+
 // Begin gives a directory a new epoch, making the directory if need be. It sets
 // Result.Epoch.
 type Begin struct {
@@ -27,7 +39,7 @@ func (b *Begin) Fields(c *record.Codec) {
 }
 
 func (b *Begin) apply(t *tx) error {
-	dir, made, err := (&Mkdirs{b.Dir, 0o755, true}).make(t)
+	dir, made, err := (&Mkdirs{b.Dir, batchDirectory, true}).make(t)
 	if err != nil {
 		return err
 	}
@@ -87,7 +99,7 @@ func (b *Batch) Fields(c *record.Codec) {
 func (b *Batch) apply(t *tx) error {
 	names := 0
 	for _, op := range b.Ops {
-		names += strings.Count(op.Path, "/") + strings.Count(op.To, "/")
+		names += countNames(op.Path, op.To)
 	}
 	if len(b.Ops) > MaxBatchOps || names > MaxBatchNames {
 		return refuse(Impossible, "a batch is limited to %d operations and %d names in their paths; split it", MaxBatchOps, MaxBatchNames)
@@ -98,6 +110,9 @@ func (b *Batch) apply(t *tx) error {
 	}
 	for _, op := range b.Ops {
 		if err := op.apply(t); err != nil {
+			return err
+		}
+		if err := t.settle(); err != nil {
 			return err
 		}
 	}
@@ -131,9 +146,9 @@ func (o Op) apply(t *tx) error {
 	case OpRename:
 		return (&Rename{From: o.Path, To: o.To}).apply(t)
 	case OpMkdirs:
-		return (&Mkdirs{o.Path, 0o755, true}).apply(t)
+		return (&Mkdirs{o.Path, batchDirectory, true}).apply(t)
 	case OpTouch:
-		create := Create{Path: o.Path, Mode: 0o644, Replication: DefaultReplication, BlockSize: DefaultBlockSize, Overwrite: true}
+		create := Create{Path: o.Path, Permission: batchFile, Replication: batchReplication, BlockSize: batchBlockSize, Overwrite: true}
 		_, err := create.make(t)
 		return err
 	case OpDelete:
@@ -158,7 +173,7 @@ func (t *tx) prune(path string) error {
 }
 
 // replace swaps a directory in for another. The user must own both, since the
-// first takes on the owner and mode of the second.
+// first takes on the owner, permissions, quotas and attributes of the second.
 func (t *tx) replace(fromPath, toPath string) error {
 	from, err := t.ownDirectory(fromPath)
 	if err != nil {
@@ -167,7 +182,10 @@ func (t *tx) replace(fromPath, toPath string) error {
 	if err := t.checkUnlink(from); err != nil {
 		return err
 	}
-	t.unlink(from.parent(), from.last())
+	t.unlink(from.last())
+	if err := t.settle(); err != nil {
+		return err
+	}
 	to, err := t.ownDirectory(toPath) // not found if it lay in from
 	if err != nil {
 		return err
@@ -179,11 +197,15 @@ func (t *tx) replace(fromPath, toPath string) error {
 	if to.last().Children > allowed {
 		return refuse(NotEmpty, "%v was not replaced, because something else has been put in it", to.path)
 	}
+	moved, old := from.last().Inode, to.last()
+	if attributes := t.xattrs(&old.Inode); len(attributes) > 0 {
+		t.put(key(xattrSpace, moved.ID), &attributes)
+		moved.hasXAttrs = true
+	}
 	if err := t.remove(to); err != nil {
 		return err
 	}
-	moved, old := from.last().Inode, to.last()
-	moved.Object, moved.epoch, moved.step = old.Object, old.epoch, old.step
+	moved.Object, moved.epoch, moved.step, moved.quota = old.Object, old.epoch, old.step, old.quota
 	t.link(to.parent(), to.name(), moved)
 	t.removal.reshaped = true
 	return nil

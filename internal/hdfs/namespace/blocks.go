@@ -2,7 +2,6 @@ package namespace
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
 )
@@ -30,6 +29,16 @@ type Block struct {
 	// them whose replica was said to be damaged.
 	Nodes, Suspects []NodeID
 	references      int
+	// Leaving holds the nodes that are to delete their replicas. They count for nothing, and get no new one, until they have.
+	Leaving     []NodeID
+	Replication uint16
+
+	// The rest is for a block that is being written.
+	file    InodeID
+	granted uint64 // the last stamp given out for it
+	// Kept is its length when it was reopened. If Cut is set, the bytes after that are to go.
+	Kept int64
+	Cut  bool
 }
 
 // Fields implements record.Record.
@@ -40,6 +49,12 @@ func (b *Block) Fields(c *record.Codec) {
 	record.Number(c, &b.references)
 	record.List(c, &b.Nodes, record.Number)
 	record.List(c, &b.Suspects, record.Number)
+	record.Number(c, &b.Replication)
+	record.List(c, &b.Leaving, record.Number)
+	record.Number(c, &b.file)
+	record.Number(c, &b.granted)
+	record.Number(c, &b.Kept)
+	record.Bool(c, &b.Cut)
 }
 
 // Finished reports whether the block's length is final.
@@ -56,7 +71,22 @@ func (v View) block(id BlockID) (b Block) {
 	return b
 }
 
-func (t *tx) saveBlock(b *Block) { t.put(key(blockSpace, b.ID), b) }
+func (t *tx) saveBlock(b *Block) {
+	t.put(key(blockSpace, b.ID), b)
+	if b.Finished() && (len(b.Nodes) != int(b.Replication) || len(b.Suspects) > 0) {
+		t.result.Uneven = append(t.result.Uneven, *b)
+	}
+}
+
+// pushBlock adds a finished block to the end of a file.
+func (t *tx) pushBlock(file *entry, b *Block) {
+	b.Replication = file.Replication
+	t.saveBlock(b)
+	if file.last != 0 {
+		t.put(extentKey(file.ID, file.Length), &file.last)
+	}
+	file.Length, file.Blocks, file.last = file.Length+b.Length, file.Blocks+1, b.ID
+}
 
 // AllBlocks visits the blocks from an id on, in order, until visit returns false.
 func (v View) AllBlocks(from BlockID, visit func(Block) bool) {
@@ -67,15 +97,24 @@ func (v View) AllBlocks(from BlockID, visit func(Block) bool) {
 	})
 }
 
-// Issued returns a test for whether this namespace gave out an id. A block that
-// it did, and that has no record, is certain to be deleted.
-func (v View) Issued() func(BlockID) bool {
-	last := v.counters().block
-	return func(id BlockID) bool { return firstBlock <= id && id <= last }
-}
-
 func extentKey(file InodeID, end int64) []byte {
 	return binary.BigEndian.AppendUint64(key(extentSpace, file), uint64(end))
+}
+
+// eachExtent visits a file's blocks, except its last, from the one that ends at resume, while the budget lasts.
+// It moves resume on, and reports whether it reached the end.
+func (t *tx) eachExtent(file InodeID, resume *int64, budget *int, visit func(key []byte, id BlockID)) (done bool) {
+	done = true
+	t.Reader.Scan(key(extentSpace, file), extentKey(file, *resume), func(key, value []byte) bool {
+		if *resume, done = int64(idIn(key)), *budget > 0; done {
+			*budget--
+			var id BlockID
+			t.decode(key, value, &id)
+			visit(key, id)
+		}
+		return done
+	})
+	return done
 }
 
 // Extent is a block at its offset in a file.
@@ -123,59 +162,4 @@ func (v View) LastExtent(file *Inode) (Extent, bool) {
 		return Extent{file.Length - b.Length, b}, true
 	}
 	return Extent{}, false
-}
-
-// Condition is what was learned of one replica.
-type Condition uint8
-
-// The conditions.
-const (
-	Present Condition = iota + 1
-	Absent
-	Damaged
-)
-
-// Sighting is news of one replica.
-type Sighting struct {
-	Block     BlockID
-	Node      NodeID
-	Condition Condition
-}
-
-// Fields implements record.Record.
-func (s *Sighting) Fields(c *record.Codec) {
-	record.Number(c, &s.Block)
-	record.Number(c, &s.Node)
-	record.Number(c, &s.Condition)
-}
-
-// MaxSightings is the most that one Relocate may hold.
-const MaxSightings = 1000
-
-// Relocate corrects where blocks are known to be. It passes over deleted blocks.
-type Relocate struct{ Sightings []Sighting }
-
-// Fields implements record.Record.
-func (r *Relocate) Fields(c *record.Codec) { record.List(c, &r.Sightings, record.Nested) }
-
-func (r *Relocate) apply(t *tx) error {
-	if len(r.Sightings) > MaxSightings {
-		return refuse(Impossible, "a report of %d replicas is over the limit of %d", len(r.Sightings), MaxSightings)
-	}
-	for _, s := range r.Sightings {
-		b, found := t.Block(s.Block)
-		isNode := func(n NodeID) bool { return n == s.Node }
-		switch listed := slices.Contains(b.Nodes, s.Node); {
-		case found && s.Condition == Present && !listed:
-			b.Nodes = append(b.Nodes, s.Node)
-		case listed && s.Condition == Absent:
-			b.Nodes, b.Suspects = slices.DeleteFunc(b.Nodes, isNode), slices.DeleteFunc(b.Suspects, isNode)
-		case listed && s.Condition == Damaged && !slices.Contains(b.Suspects, s.Node):
-			b.Suspects = append(b.Suspects, s.Node)
-		default:
-			continue
-		}
-		t.saveBlock(&b)
-	}
-	return nil
 }

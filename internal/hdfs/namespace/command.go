@@ -21,7 +21,18 @@ var commands = [...]Command{
 	6: (*SetMode)(nil), 7: (*SetOwner)(nil), 8: (*SetTimes)(nil),
 	9: (*Create)(nil), 10: (*AddBlock)(nil), 11: (*AbandonBlock)(nil), 12: (*Sync)(nil), 13: (*Complete)(nil),
 	14: (*Recover)(nil), 15: (*Relocate)(nil), 16: (*Begin)(nil), 17: (*Batch)(nil),
+	18: (*EditACL)(nil), 19: (*SetXAttr)(nil), 20: (*SetQuota)(nil), 21: (*SetReplication)(nil), 22: (*Accessed)(nil),
+	23: (*Append)(nil), 24: (*Truncate)(nil), 25: (*Concat)(nil), 26: (*Restamp)(nil), 27: (*Repipe)(nil), 28: (*Seize)(nil),
+	29: (*Evict)(nil), 30: (*SetSafeMode)(nil), 31: (*Retire)(nil), 32: (*SetBandwidth)(nil),
 }
+
+var commandNumbers = func() map[reflect.Type]uint8 {
+	numbers := map[reflect.Type]uint8{}
+	for i, command := range commands {
+		numbers[reflect.TypeOf(command)] = uint8(i)
+	}
+	return numbers
+}()
 
 // Request is a command with every input but the time.
 type Request struct {
@@ -33,12 +44,7 @@ type Request struct {
 
 // Fields implements record.Record.
 func (r *Request) Fields(c *record.Codec) {
-	var kind uint8
-	for i, command := range commands {
-		if reflect.TypeOf(command) == reflect.TypeOf(r.Command) {
-			kind = uint8(i)
-		}
-	}
+	kind := commandNumbers[reflect.TypeOf(r.Command)]
 	record.Number(c, &kind)
 	record.String(c, &r.User.Name)
 	record.List(c, &r.User.Groups, record.String)
@@ -59,6 +65,8 @@ type Result struct {
 	Epoch  uint64
 	Offset int64
 	Blocks []Block
+	// Uneven holds the finished blocks that any command left with a suspect replica, or too few or many.
+	Uneven []Block
 	Inode  Inode
 }
 
@@ -68,6 +76,7 @@ func (r *Result) Fields(c *record.Codec) {
 	record.Number(c, &r.Epoch)
 	record.Number(c, &r.Offset)
 	record.List(c, &r.Blocks, record.Nested)
+	record.List(c, &r.Uneven, record.Nested)
 	r.Inode.Fields(c)
 }
 
@@ -81,7 +90,13 @@ func Apply(store Store, now time.Time, request []byte) ([]byte, error) {
 	}
 	t := &tx{View: View{store, r.User}, store: store, now: now.UnixMilli()}
 	t.removal = removalCheck{cleared: r.Cleared, budget: removalBudget}
+	if err := t.checkSafeMode(r.Command); err != nil {
+		return nil, err
+	}
 	if err := r.Command.apply(t); err != nil {
+		return nil, err
+	}
+	if err := t.settle(); err != nil {
 		return nil, err
 	}
 	if t.counts != nil {

@@ -1,26 +1,26 @@
 package namespace
 
 import (
+	"cmp"
+
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
 )
 
-// Defaults and limits for files.
+// The limits for files.
 const (
-	DefaultBlockSize   = 128 << 20
-	DefaultReplication = 3
-	MinBlockSize       = 512
-	MaxBlockSize       = 1 << 40
-	MaxReplication     = 512
-	MaxBlocksPerFile   = 100_000
+	MinBlockSize     = 512
+	MaxBlockSize     = 1 << 40
+	MaxReplication   = 512
+	MaxBlocksPerFile = 100_000
 )
 
 // Create makes an empty file that Holder has open. It sets Result.Inode, and may
 // set Result.Buried.
 type Create struct {
-	Path        string
-	Holder      string
-	Mode        access.Mode
+	Path   string
+	Holder string
+	Permission
 	Replication int64
 	BlockSize   int64
 	Parents     bool // make the missing ones
@@ -38,14 +38,27 @@ func (r *Create) Fields(c *record.Codec) {
 	record.Bool(c, &r.Parents)
 	record.Bool(c, &r.Overwrite)
 	record.Bool(c, &r.MustExist)
+	record.Number(c, &r.Umask)
+}
+
+func checkHolder(name string) error {
+	if name == "" || len(name) > MaxLabel || name == Recoverer {
+		return refuse(Impossible, "a writer needs a client name of 1 to %d bytes, other than %s", MaxLabel, Recoverer)
+	}
+	return nil
+}
+
+func checkReplication(path string, count int64) error {
+	if count < 1 || count > MaxReplication {
+		return refuse(Impossible, "the replication of %.300s must be from 1 to %d, not %d", path, MaxReplication, count)
+	}
+	return nil
 }
 
 func (r *Create) apply(t *tx) (err error) {
-	switch {
-	case r.Holder == "" || len(r.Holder) > MaxLabel:
-		return refuse(Impossible, "a writer needs a client name of 1 to %d bytes", MaxLabel)
-	case r.Replication < 1 || r.Replication > MaxReplication:
-		return refuse(Impossible, "the replication of %.300s must be from 1 to %d, not %d", r.Path, MaxReplication, r.Replication)
+	switch err := cmp.Or(checkHolder(r.Holder), checkReplication(r.Path, r.Replication)); {
+	case err != nil:
+		return err
 	case r.BlockSize < MinBlockSize || r.BlockSize > MaxBlockSize:
 		return refuse(Impossible, "the block size of %.300s must be from %d to %d bytes, not %d", r.Path, MinBlockSize, int64(MaxBlockSize), r.BlockSize)
 	}
@@ -63,12 +76,12 @@ func (r *Create) make(t *tx) (Inode, error) {
 	case r.MustExist:
 		err = refuse(NotFound, "Can't overwrite non-existent %v", trail.path)
 	default:
-		err = t.prepareParent(trail, r.Parents, trail.last().Mode)
+		err = t.prepareParent(trail, r.Parents, Permission{Mode: trail.last().Mode})
 	}
 	if err != nil {
 		return Inode{}, err
 	}
-	file := t.newInode(&trail.parent().Inode, false, r.Mode)
+	file := t.newInode(&trail.parent().Inode, false, r.Permission)
 	if file.AccessTime = t.now; r.Holder != "" {
 		file.Holder, file.opener = r.Holder, t.User.Name
 	}
@@ -89,7 +102,7 @@ func (r *Create) overwrite(t *tx, trail *trail) error {
 		}
 		return t.remove(trail)
 	case old.Open():
-		return refuse(BeingWritten, "Failed to create %v for %s because %s is writing it", trail.path, r.Holder, old.Holder)
+		return beingWritten("create", trail.path, &old.Inode)
 	}
 	return refuse(Exists, "%v already exists", trail.path)
 }

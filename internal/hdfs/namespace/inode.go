@@ -32,6 +32,10 @@ type Inode struct {
 	opener     string // the holder's user
 
 	epoch, step uint64 // of a directory that batches are committed to
+
+	below     Usage
+	quota     Quota // each limit plus 1, so that zero is none
+	hasXAttrs bool
 }
 
 // Fields implements record.Record.
@@ -55,6 +59,11 @@ func (n *Inode) Fields(c *record.Codec) {
 	record.Number(c, &n.TailLength)
 	record.Number(c, &n.epoch)
 	record.Number(c, &n.step)
+	n.below.fields(c)
+	record.List(c, &n.ACL, aclEntry)
+	record.Bool(c, &n.hasXAttrs)
+	record.Number(c, &n.quota.Names)
+	record.Number(c, &n.quota.Space)
 }
 
 // Open reports whether a client is writing the file.
@@ -82,15 +91,23 @@ func (p place) key() []byte { return append(key(entrySpace, p.parent), p.name...
 type entry struct {
 	place
 	Inode
+	charged Usage // what the directories above count for it
 }
 
 func (v View) entry(p place) (e entry, found bool) {
 	e.place = p
 	found = v.get(p.key(), &e.Inode)
+	e.charged = e.Usage()
 	return e, found
 }
 
-func (t *tx) save(e *entry) { t.put(e.key(), &e.Inode) }
+func (t *tx) save(e *entry) {
+	t.put(e.key(), &e.Inode)
+	if usage := e.Usage(); !e.Dir && usage != e.charged {
+		t.pending = append(t.pending, change{dir: e.parent, usage: usage.plus(e.charged.negated())})
+		e.charged = usage
+	}
+}
 
 // children visits a directory's entries from a name on, until visit returns false.
 func (v View) children(dir InodeID, from string, visit func(*entry) bool) {
@@ -116,19 +133,19 @@ func (n *Inode) placeKey() []byte {
 
 // link puts an inode into a directory under a free name.
 func (t *tx) link(dir *entry, name string, inode Inode) entry {
-	e := entry{place{dir.ID, name}, inode}
+	e := entry{place{dir.ID, name}, inode, inode.Usage()}
 	t.save(&e)
 	if key := e.placeKey(); key != nil {
 		t.put(key, &e.place)
 	}
-	t.touchDirectory(dir.place, +1)
+	t.pending = append(t.pending, change{dir: dir.ID, children: +1, touched: true, usage: e.charged})
 	return e
 }
 
 // unlink takes an entry out of its directory. The caller links or buries it.
-func (t *tx) unlink(dir, e *entry) {
+func (t *tx) unlink(e *entry) {
 	t.forget(e)
-	t.touchDirectory(dir.place, -1)
+	t.pending = append(t.pending, change{dir: e.parent, children: -1, touched: true, usage: e.charged.negated()})
 }
 
 func (t *tx) forget(e *entry) {
@@ -138,20 +155,21 @@ func (t *tx) forget(e *entry) {
 	}
 }
 
-// touchDirectory reads the directory afresh, since one command can reach it by
-// two paths.
-func (t *tx) touchDirectory(p place, added int64) {
-	dir := entry{place: p}
-	t.need(p.key(), &dir.Inode)
-	dir.Children += added
-	dir.ModTime = t.now
-	t.save(&dir)
+// Permission is what a new inode is asked to have.
+type Permission struct {
+	Mode access.Mode
+	// Umask holds the bits that the client took out of Mode. A default ACL takes its place.
+	Umask access.Mode
 }
 
 // newInode returns an inode that the user owns. As in BSD, it takes the group of
 // its directory.
-func (t *tx) newInode(parent *Inode, dir bool, mode access.Mode) Inode {
+func (t *tx) newInode(parent *Inode, dir bool, p Permission) Inode {
 	t.count().inode++
-	object := access.Object{Owner: t.User.Name, Group: parent.Group, Mode: mode & access.AllModes, Dir: dir}
-	return Inode{ID: t.count().inode, Object: object, ModTime: t.now}
+	object := access.Object{Owner: t.User.Name, Group: parent.Group, Mode: p.Mode & access.AllModes, Dir: dir}
+	inode := Inode{ID: t.count().inode, Object: object, ModTime: t.now}
+	if list := parent.aclList(); list.HasDefaults() {
+		inode.setACL(list.Inherit(uint16((p.Mode|p.Umask)&access.AllModes), dir))
+	}
+	return inode
 }

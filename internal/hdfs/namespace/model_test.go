@@ -19,10 +19,20 @@ import (
 type model map[string]node
 
 type node struct {
-	Dir    bool
-	Open   InodeID // 0 once closed
-	Blocks []int64 // their lengths
+	Dir         bool
+	Open        InodeID // 0 once closed
+	Blocks      []int64 // their lengths
+	Replication int64
 }
+
+func (n node) length() (sum int64) {
+	for _, length := range n.Blocks {
+		sum += length
+	}
+	return sum
+}
+
+func (n node) closedFile() bool { return n.Replication > 0 && n.Open == 0 }
 
 func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 
@@ -41,6 +51,23 @@ func (m model) mkdirs(dir string) bool {
 	}
 	m[dir] = node{Dir: true}
 	return m.mkdirs(path.Dir(dir))
+}
+
+func (m model) usage(top string, tails map[InodeID]BlockID) (u Usage) {
+	for name, n := range m {
+		if top != "/" && !within(name, top) {
+			continue
+		}
+		if n.Dir {
+			u.Directories++
+			continue
+		}
+		u.Files, u.Length, u.Space = u.Files+1, u.Length+n.length(), u.Space+n.length()*n.Replication
+		if tails[n.Open] != 0 {
+			u.Space += 512 * n.Replication
+		}
+	}
+	return u
 }
 
 // take removes a tree, and returns it by the paths below its top.
@@ -95,7 +122,7 @@ func (m model) op(op Op) bool {
 		return true
 	case OpTouch:
 		allowed := m[path.Dir(op.Path)].Dir && !m[op.Path].Dir
-		m[op.Path] = node{}
+		m[op.Path] = node{Replication: batchReplication}
 		return allowed
 	}
 	tree, old := m.take(op.Path), m.take(op.To)
@@ -148,7 +175,7 @@ func (c *checker) Create(t *rapid.T) {
 		return next.mkdirs(path.Dir(create.Path)) && (!taken || create.Overwrite && !old.Dir)
 	})
 	if accepted {
-		c.model[create.Path] = node{Open: result.Inode.ID}
+		c.model[create.Path] = node{Open: result.Inode.ID, Replication: 1}
 		c.opened = append(c.opened, result.Inode.ID)
 	}
 }
@@ -183,7 +210,78 @@ func (c *checker) Write(t *rapid.T) {
 	})
 	if accepted && !closes {
 		c.tails[id] = result.Blocks[0].ID
+	} else if accepted {
+		delete(c.tails, id)
 	}
+}
+
+// file draws a path that is likely to be a file's.
+func (c *checker) file(t *rapid.T) string {
+	files := slices.DeleteFunc(slices.Sorted(maps.Keys(c.model)), func(name string) bool { return c.model[name].Dir })
+	return rapid.SampledFrom(append(files, "/a")).Draw(t, "file")
+}
+
+// Append opens a file again, and adds a byte to its last block or a block of its own.
+func (c *checker) Append(t *rapid.T) {
+	name := c.file(t)
+	result, err := c.store.do(superuser, &Append{Path: name, Holder: "w"})
+	if c.model[name].closedFile() != (err == nil) {
+		t.Fatalf("appending to %s gave %v", name, err)
+	} else if err != nil {
+		return
+	}
+	n, writer := c.model[name], Writer{result.Inode.ID, name, "w"}
+	if n.Blocks = slices.Clone(n.Blocks); len(result.Blocks) == 0 {
+		result, n.Blocks = c.store.must(t, superuser, &AddBlock{Writer: writer, Nodes: []NodeID{1}}), append(n.Blocks, 0)
+	}
+	n.Blocks[len(n.Blocks)-1] = min(n.Blocks[len(n.Blocks)-1]+rapid.SampledFrom([]int64{1, 512}).Draw(t, "added"), max(512, result.Blocks[0].Kept))
+	c.store.must(t, superuser, &Complete{writer, Written{result.Blocks[0].ID, n.Blocks[len(n.Blocks)-1]}})
+	c.model[name] = n
+}
+
+func (c *checker) Truncate(t *rapid.T) {
+	name := c.file(t)
+	length := rapid.Int64Range(0, c.model[name].length()+1).Draw(t, "length")
+	result, _ := c.run(t, &Truncate{name, length}, func(next model) bool {
+		n, left := next[name], length
+		fits := length <= n.length()
+		n.Blocks = nil
+		for _, block := range next[name].Blocks {
+			if left > 0 {
+				n.Blocks, left = append(n.Blocks, min(block, left)), left-block
+			}
+		}
+		next[name] = n
+		return n.closedFile() && fits
+	})
+	if file := result.Inode; file.Open() {
+		seized := c.store.must(t, superuser, &Seize{file.ID, Recoverer})
+		c.store.must(t, superuser, &Recover{file.ID, Written{file.Tail, seized.Blocks[0].Kept}, []NodeID{1}, seized.Epoch})
+	}
+}
+
+func (c *checker) Concat(t *rapid.T) {
+	to, from := c.file(t), c.file(t)
+	source, _ := c.store.view(superuser).Stat(from)
+	target, _ := c.store.view(superuser).Stat(to)
+	c.run(t, &Concat{to, []string{from}}, func(next model) bool {
+		a, b := next[to], next[from]
+		a.Blocks = slices.Concat(a.Blocks, b.Blocks)
+		next[to] = a
+		delete(next, from)
+		return a.closedFile() && b.closedFile() && len(b.Blocks) > 0 && to != from && path.Dir(to) == path.Dir(from) && source.BlockSize <= target.BlockSize
+	})
+}
+
+func (c *checker) SetReplication(t *rapid.T) {
+	s := &SetReplication{c.file(t), rapid.Int64Range(1, 4).Draw(t, "count")}
+	c.run(t, s, func(next model) bool {
+		n := next[s.Path]
+		file := n.Replication > 0
+		n.Replication = s.Replication
+		next[s.Path] = n
+		return file
+	})
 }
 
 func (c *checker) Rename(t *rapid.T) {
@@ -236,8 +334,11 @@ func (c *checker) Check(t *rapid.T) {
 	v, got := c.store.view(superuser), model{}
 	root, _ := v.Stat("/")
 	start := rapid.Int64Range(0, 1500).Draw(t, "start")
-	_ = v.descend(root, fspath.Path{}, func(b *branch) error {
-		n := node{Dir: b.Dir}
+	_ = v.descend(root, fspath.Path{}, func(*Inode) bool { return true }, func(b *branch) error {
+		if want := c.model.usage(b.String(), c.tails); b.Usage() != want {
+			t.Fatalf("%v counts %+v, want %+v", b, b.Usage(), want)
+		}
+		n := node{Dir: b.Dir, Replication: int64(b.Replication)}
 		if b.Open() {
 			n.Open = b.ID
 		}
@@ -249,6 +350,9 @@ func (c *checker) Check(t *rapid.T) {
 			}
 			if offset += e.Length; e.Offset < start+300 && (offset > start || !e.Finished()) {
 				overlapping = append(overlapping, e)
+			}
+			if e.Replication != b.Replication {
+				t.Fatalf("a block of %v is to have %d replicas", b, e.Replication)
 			}
 			if e.Finished() {
 				n.Blocks = append(n.Blocks, e.Length)

@@ -6,6 +6,8 @@
 //   - Apply depends only on the store, the command and the time it is given.
 //   - A command that returns an error must have its writes dropped.
 //   - A command does bounded work. Deleting only unlinks; Reap frees.
+//   - Each directory holds the totals of all below it.
+//   - A replica leaves a block that lives only by Evict, which keeps enough others.
 //   - Ids of inodes and blocks are never used again. A block has a record from
 //     before its first byte is written until no file holds it.
 //
@@ -18,6 +20,10 @@
 //	f file end      a file's block that ends at that offset, except its last
 //	b block         a Block
 //	r number        an unlinked Inode that waits for Reap
+//	w file          how far a change of replication has got
+//	x inode         its extended attributes
+//	m               the nodes that are being decommissioned
+//	g block         a run of block ids, ending there, that a restore passed over
 package namespace
 
 import (
@@ -58,19 +64,25 @@ type tx struct {
 	store Store
 	now   int64 // milliseconds since 1970
 
-	counts  *counters // loaded on demand
-	removal removalCheck
-	result  Result
+	counts      *counters // loaded on demand
+	removal     removalCheck
+	pending     []change
+	quotaWaived bool
+	result      Result
 }
 
 const (
-	countersSpace  = 'n'
-	entrySpace     = 'e'
-	directorySpace = 'd'
-	openSpace      = 'o'
-	extentSpace    = 'f'
-	blockSpace     = 'b'
-	graveSpace     = 'r'
+	countersSpace    = 'n'
+	entrySpace       = 'e'
+	directorySpace   = 'd'
+	openSpace        = 'o'
+	extentSpace      = 'f'
+	blockSpace       = 'b'
+	graveSpace       = 'r'
+	replicationSpace = 'w'
+	xattrSpace       = 'x'
+	retiringSpace    = 'm'
+	gapSpace         = 'g'
 )
 
 func key[T ~uint64](space byte, id T) []byte {
@@ -104,15 +116,18 @@ func (v View) decode(key, value []byte, r record.Record) {
 func (t *tx) put(key []byte, r record.Record) { t.store.Set(key, record.Encode(r)) }
 
 // format is the version of the keys and records.
-const format = 1
+const format = 2
 
-// counters holds the last id given out of each kind, and the graves not yet reaped.
+// counters holds the last id given out of each kind, the graves not yet reaped, and what the superuser has set.
 type counters struct {
 	format                uint8
 	inode                 InodeID
 	block                 BlockID
 	epoch                 uint64
 	firstGrave, nextGrave uint64
+	stamp                 uint64
+	safeMode              bool
+	bandwidth             int64
 }
 
 func (n *counters) Fields(c *record.Codec) {
@@ -122,10 +137,13 @@ func (n *counters) Fields(c *record.Codec) {
 	record.Number(c, &n.epoch)
 	record.Number(c, &n.firstGrave)
 	record.Number(c, &n.nextGrave)
+	record.Number(c, &n.stamp)
+	record.Bool(c, &n.safeMode)
+	record.Number(c, &n.bandwidth)
 }
 
 func (v View) counters() (n counters) {
-	if v.get([]byte{countersSpace}, &n) && n.format != format {
+	if v.get([]byte{countersSpace}, &n) && n.format > format {
 		v.Reader.Fail(fmt.Errorf("the namespace has format %d and this program reads format %d; run the release that wrote it", n.format, format))
 	}
 	return n
@@ -139,5 +157,5 @@ func (t *tx) count() *counters {
 	return t.counts
 }
 
-// Founded reports whether Found has been applied.
-func (v View) Founded() bool { return v.counters().format != 0 }
+// Founded reports whether Found has nothing left to do.
+func (v View) Founded() bool { return v.counters().format == format }

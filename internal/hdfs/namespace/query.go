@@ -5,12 +5,19 @@ import (
 )
 
 // Stat returns the inode at a path.
-func (v View) Stat(path string) (Inode, error) {
+func (v View) Stat(path string) (Inode, error) { return v.Access(path, 0) }
+
+// Access returns the inode at a path, to which the user must have the given rights.
+func (v View) Access(path string, need access.Right) (Inode, error) {
 	trail, err := v.look(path)
 	if err != nil {
 		return Inode{}, err
 	}
-	return trail.last().Inode, nil
+	inode := &trail.last().Inode
+	if need == 0 || v.User.May(need, inode.Object) {
+		return *inode, nil
+	}
+	return Inode{}, v.User.Check(need, inode.Object, trail.path)
 }
 
 // File returns the file at a path, to which the user must have the given rights.

@@ -24,6 +24,9 @@ func (g *grave) Fields(c *record.Codec) {
 
 // bury leaves what an unlinked inode holds to Reap.
 func (t *tx) bury(inode Inode) {
+	if inode.hasXAttrs {
+		t.store.Delete(key(xattrSpace, inode.ID))
+	}
 	if inode.Children == 0 && inode.last == 0 && inode.Tail == 0 {
 		return
 	}
@@ -35,19 +38,30 @@ func (t *tx) bury(inode Inode) {
 // Buried reports whether there is work for Reap.
 func (v View) Buried() bool {
 	n := v.counters()
-	return n.firstGrave < n.nextGrave
+	buried := n.firstGrave < n.nextGrave
+	v.Reader.Scan([]byte{replicationSpace}, nil, func(_, _ []byte) bool {
+		buried = true
+		return false
+	})
+	return buried
 }
 
-// Reap frees part of what was deleted. It sets Result.Blocks to the blocks that
-// no file holds any more, and Result.Buried if work remains.
+// Reap frees part of what was deleted, and carries on changes of replication. It sets
+// Result.Blocks to the blocks that no file holds any more, and Result.Buried if work may remain.
 type Reap struct{}
 
 // Fields implements record.Record.
 func (*Reap) Fields(*record.Codec) {}
 
 func (*Reap) apply(t *tx) error {
-	n := t.count()
-	for budget := reapBudget; budget > 0 && n.firstGrave < n.nextGrave; budget-- {
+	n, budget := t.count(), reapBudget
+	t.Reader.Scan([]byte{replicationSpace}, nil, func(key, value []byte) bool {
+		var r replication
+		t.decode(key, value, &r)
+		t.replicate(InodeID(idIn(key)), &r, &budget)
+		return !t.result.Buried
+	})
+	for ; budget > 0 && n.firstGrave < n.nextGrave; budget-- {
 		var g grave
 		at := key(graveSpace, n.firstGrave)
 		if t.need(at, &g); t.reap(&g, &budget) {
@@ -57,7 +71,7 @@ func (*Reap) apply(t *tx) error {
 			t.put(at, &g)
 		}
 	}
-	t.result.Buried = n.firstGrave < n.nextGrave
+	t.result.Buried = budget <= 0
 	return nil
 }
 
@@ -76,15 +90,9 @@ func (t *tx) reap(g *grave, budget *int) (empty bool) {
 		return empty
 	}
 	if g.Blocks > 1 {
-		t.Reader.Scan(key(extentSpace, g.ID), extentKey(g.ID, g.resumeEnd), func(key, value []byte) bool {
-			if g.resumeEnd, empty = int64(idIn(key)), *budget > 0; empty {
-				*budget--
-				var id BlockID
-				t.decode(key, value, &id)
-				t.release(id)
-				t.store.Delete(key)
-			}
-			return empty
+		empty = t.eachExtent(g.ID, &g.resumeEnd, budget, func(key []byte, id BlockID) {
+			t.release(id)
+			t.store.Delete(key)
 		})
 	}
 	if empty {

@@ -1,18 +1,22 @@
 package namespace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 )
 
-var faultNames = [...]string{"", "Impossible", "NotFound", "Exists", "NotDirectory", "NotEmpty", "BeingWritten", "NotHolder", "StaleEpoch"}
+var faultNames = [...]string{"", "Impossible", "NotFound", "Exists", "NotDirectory", "NotEmpty", "BeingWritten", "NotHolder", "StaleEpoch",
+	"IsFile", "BadArgument", "IllegalArgument", "NoXAttr", "OverNameQuota", "OverSpaceQuota", "InSafeMode", "Recovering"}
 
 // TestScripts runs testdata. A case is "as USER [GROUP...]", then a command on
 // each line; the superuser is root. Blocks are numbered from 1.
@@ -59,7 +63,17 @@ func (s *script) run(words []string) (string, error) {
 		return "ok", err
 	case "count":
 		summary, err := v.Summarize(words[1], func() error { return nil })
-		return fmt.Sprintf("%+v", summary), err
+		return fmt.Sprintf("%+v", summary.Usage()), err
+	case "getfacl":
+		n, err := v.Stat(words[1])
+		return fmt.Sprint(n.Mode, " ", n.ACL), err
+	case "getfattr":
+		all, err := v.XAttrs(words[1], words[2:])
+		return fmt.Sprint(all), err
+	case "block":
+		number, _ := strconv.Atoi(words[1])
+		b, _ := v.Block(firstBlock - 1 + BlockID(number))
+		return fmt.Sprintf("stamp %d, %d bytes, on %v, suspect %v, leaving %v", b.Stamp, b.Length, b.Nodes, b.Suspects, b.Leaving), nil
 	case "reap":
 		freed, _, err := s.reapAll()
 		for i := range freed {
@@ -71,6 +85,8 @@ func (s *script) run(words []string) (string, error) {
 	switch {
 	case result.Inode.ID != 0:
 		s.files[words[1]] = result.Inode.ID
+	case len(result.Blocks) > 0 && result.Epoch != 0:
+		return fmt.Sprint("stamp ", result.Epoch), err
 	case len(result.Blocks) > 0:
 		return fmt.Sprintf("block %d at %d", result.Blocks[0].ID-firstBlock+1, result.Offset), err
 	case result.Epoch != 0:
@@ -85,13 +101,49 @@ func (s *script) command(w []string) Command {
 	if number(3) > 0 {
 		last = Written{firstBlock - 1 + BlockID(number(3)), number(4)}
 	}
+	nodes := func(i int) (ids []NodeID) {
+		for _, digit := range w[i] {
+			ids = append(ids, NodeID(digit-'0'))
+		}
+		return ids
+	}
+	block, _ := s.view(superuser).Block(firstBlock - 1 + BlockID(number(1)))
 	switch w[0] {
+	case "append":
+		return &Append{Path: w[1], Holder: w[2], Down: nodes(3)}
+	case "truncate":
+		return &Truncate{w[1], number(2)}
+	case "concat":
+		return &Concat{w[1], w[2 : len(w)-3]}
+	case "restamp":
+		return &Restamp{block.ID, w[2]}
+	case "repipe":
+		return &Repipe{block.ID, w[2], uint64(number(3)), nodes(4)}
+	case "seize":
+		return &Seize{writer.File, w[2]}
+	case "see":
+		sighting := block.Sighting(nodes(2)[0], Condition(slices.Index([]string{"", "present", "absent", "accused", "damaged", "verified", "spared"}, w[3])))
+		sighting.Stamp = cmp.Or(uint64(number(4)), sighting.Stamp)
+		return &Relocate{[]Sighting{sighting}}
+	case "evict":
+		return &Evict{block.Sighting(nodes(2)[0], Absent), nodes(3)}
+	case "setrep":
+		return &SetReplication{w[1], number(2)}
+	case "quota":
+		return &SetQuota{w[1], Quota{number(2), number(3)}}
+	case "safemode":
+		return &SetSafeMode{w[1] == "enter"}
+	case "setfacl":
+		entries, _ := acl.Parse(w[3], w[2] != "-x")
+		return &EditACL{w[1], acl.Edit(slices.Index([]string{"", "--set", "-m", "-x", "-k", "-b"}, w[2])), entries}
+	case "setfattr":
+		return &SetXAttr{Path: w[1], XAttr: XAttr{Name: w[2], Value: w[3]}, Remove: w[3] == "-x", MayCreate: w[4] != "-replace", MayReplace: w[4] != "-create"}
 	case "mkdir":
-		return &Mkdirs{w[1], 0o755, w[2] == "-p"}
+		return &Mkdirs{w[1], batchDirectory, w[2] == "-p"}
 	case "create":
-		return &Create{Path: w[1], Holder: w[2], Mode: 0o644, Replication: 3, BlockSize: 512, Parents: true, Overwrite: w[3] == "-f"}
+		return &Create{Path: w[1], Holder: w[2], Permission: batchFile, Replication: 3, BlockSize: 512, Parents: true, Overwrite: w[3] == "-f"}
 	case "add":
-		return &AddBlock{writer, last, []NodeID{1}}
+		return &AddBlock{writer, last, []NodeID{1, 2, 3}}
 	case "abandon":
 		return &AbandonBlock{writer, last.Block}
 	case "sync":
@@ -99,7 +151,7 @@ func (s *script) command(w []string) Command {
 	case "close":
 		return &Complete{writer, last}
 	case "recover":
-		return &Recover{writer.File, last, []NodeID{1}}
+		return &Recover{writer.File, last, []NodeID{1}, uint64(number(2))}
 	case "mv":
 		return &Rename{From: w[1], To: w[2], Existing: map[string]OnExisting{"-f": Overwrite}[w[3]], ToTrash: w[3] == "-trash"}
 	case "rm":

@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,17 +27,17 @@ func (b *branch) String() string {
 	return strings.Replace(strings.Join(names, "/"), "//", "/", 1)
 }
 
-// descend visits top and all below it, depth first, until visit returns an error.
-// Its memory grows with the depth only.
-func (v View) descend(top Inode, path fspath.Path, visit func(*branch) error) error {
+// descend visits top and all below it, depth first, until visit returns an error. It
+// looks only into the directories that enter accepts. Its memory grows with the depth only.
+func (v View) descend(top Inode, path fspath.Path, enter func(*Inode) bool, visit func(*branch) error) error {
 	dir := &branch{Inode: top, name: path.String()}
 	err := visit(dir)
 	for from := ""; dir != nil && err == nil; {
 		var below *branch
-		if dir.Children > 0 {
+		if dir.Children > 0 && enter(&dir.Inode) {
 			v.children(dir.ID, from, func(e *entry) bool {
 				child := &branch{e.Inode, e.name, dir}
-				if err = visit(child); child.Children > 0 {
+				if err = visit(child); child.Children > 0 && enter(&child.Inode) {
 					below = child
 				}
 				return err == nil && below == nil
@@ -49,6 +51,11 @@ func (v View) descend(top Inode, path fspath.Path, visit func(*branch) error) er
 	}
 	return err
 }
+
+func hasDirectories(dir *Inode) bool { return dir.below.Directories > 0 }
+
+// guardsEntries reports whether the right to delete what is in a directory can depend on the entry.
+func guardsEntries(dir *Inode) bool { return hasDirectories(dir) || dir.Mode&access.Sticky != 0 }
 
 // removalBudget is how many entries one command may check before deleting them.
 const removalBudget = 5000
@@ -76,7 +83,7 @@ func (e *LargeTreeError) Error() string {
 
 // CheckRemovable checks the right to delete all that is in a large tree.
 func (v View) CheckRemovable(tree *LargeTreeError) error {
-	return v.descend(tree.Dir, tree.Path, v.checkBranchRemovable)
+	return v.descend(tree.Dir, tree.Path, guardsEntries, v.checkBranchRemovable)
 }
 
 func (v View) checkBranchRemovable(b *branch) error {
@@ -96,7 +103,7 @@ func (t *tx) checkRemovable(trail *trail) error {
 	if t.User.Super || top.Children == 0 || !check.reshaped && slices.Contains(check.cleared, top.ID) {
 		return nil
 	}
-	return t.descend(top.Inode, trail.path, func(b *branch) error {
+	return t.descend(top.Inode, trail.path, guardsEntries, func(b *branch) error {
 		switch check.budget--; {
 		case check.budget >= 0:
 			return t.checkBranchRemovable(b)
@@ -107,32 +114,47 @@ func (t *tx) checkRemovable(trail *trail) error {
 	})
 }
 
-// Summary totals a tree.
-type Summary struct {
-	Files, Directories int64
-	Length             int64
-	Space              int64 // Length, with each file counted by its replication
-}
-
-// Summarize totals all at and below a path. It reads the whole tree, and stops
-// with interrupted's error if that returns one.
-func (v View) Summarize(path string, interrupted func() error) (s Summary, err error) {
+// Summarize returns the inode at a path, whose Usage the user may know if they may list every directory in it.
+// That check stops with interrupted's error if that returns one.
+func (v View) Summarize(path string, interrupted func() error) (Inode, error) {
 	trail, err := v.look(path)
 	if err != nil {
-		return Summary{}, err
+		return Inode{}, err
 	}
-	err = v.descend(trail.last().Inode, trail.path, func(b *branch) error {
-		if b.Dir {
-			s.Directories++
-			if err := v.User.Check(access.Read|access.Execute, b.Object, b); err != nil {
-				return err
+	if !v.User.Super {
+		err = v.descend(trail.last().Inode, trail.path, hasDirectories, func(b *branch) error {
+			if !b.Dir {
+				return interrupted()
 			}
-		} else {
-			s.Files++
-			s.Length += b.Size()
-			s.Space += b.Size() * int64(b.Replication)
+			return cmp.Or(v.User.Check(access.Read|access.Execute, b.Object, b), interrupted())
+		})
+	}
+	return trail.last().Inode, err
+}
+
+var errEnough = errors.New("the visitor has had enough")
+
+// Files visits, for the superuser, the files at or below a path that come after another in a depth-first walk, until visit returns false.
+func (v View) Files(path, after string, visit func(file *Inode, path func() string) bool) error {
+	trail, err := v.look(path)
+	if err != nil {
+		return err
+	}
+	last, _ := fspath.Parse(after) // none starts at the beginning
+	err = v.descend(trail.last().Inode, trail.path, func(*Inode) bool { return true }, func(b *branch) error {
+		if last != nil {
+			if here, _ := fspath.Parse(b.String()); slices.Compare(here, last) <= 0 {
+				return nil
+			}
+			last = nil
 		}
-		return interrupted()
+		if !b.Dir && !visit(&b.Inode, b.String) {
+			return errEnough
+		}
+		return nil
 	})
-	return s, err
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
 }

@@ -5,31 +5,35 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
 )
 
-// Found makes the root, /tmp and /user, owned by the user. It does nothing to a
-// namespace that has been founded.
+// Found makes the root, /tmp and /user, owned by the user. It brings a namespace
+// of an earlier format up to date, and does nothing to any other.
 type Found struct{}
 
 // Fields implements record.Record.
 func (*Found) Fields(*record.Codec) {}
 
 func (*Found) apply(t *tx) error {
-	if t.Founded() {
+	switch t.counters().format {
+	case format:
+		return nil
+	case 1:
+		t.upgrade()
 		return nil
 	}
 	// Ids start where Apache's do. Clients give lower ones special meanings.
 	*t.count() = counters{format: format, inode: 1 << 14, block: firstBlock - 1}
-	root := entry{rootPlace, t.newInode(&Inode{Object: access.Object{Group: "supergroup"}}, true, 0o755)}
+	root := entry{place: rootPlace, Inode: t.newInode(&Inode{Object: access.Object{Group: "supergroup"}}, true, Permission{Mode: 0o755})}
 	t.save(&root)
 	t.put(root.placeKey(), &root.place)
-	t.link(&root, "tmp", t.newInode(&root.Inode, true, access.Sticky|0o777))
-	t.link(&root, homes, t.newInode(&root.Inode, true, 0o755))
+	t.link(&root, "tmp", t.newInode(&root.Inode, true, Permission{Mode: access.Sticky | 0o777}))
+	t.link(&root, homes, t.newInode(&root.Inode, true, Permission{Mode: 0o755}))
 	return nil
 }
 
 // Mkdirs makes a directory, unless it exists.
 type Mkdirs struct {
-	Path    string
-	Mode    access.Mode
+	Path string
+	Permission
 	Parents bool // make the missing ones
 }
 
@@ -38,6 +42,7 @@ func (m *Mkdirs) Fields(c *record.Codec) {
 	record.String(c, &m.Path)
 	record.Number(c, &m.Mode)
 	record.Bool(c, &m.Parents)
+	record.Number(c, &m.Umask)
 }
 
 func (m *Mkdirs) apply(t *tx) error {
@@ -56,17 +61,17 @@ func (m *Mkdirs) make(t *tx) (dir entry, made bool, err error) {
 		}
 		return *trail.last(), false, nil
 	}
-	if err := t.prepareParent(trail, m.Parents, m.Mode); err != nil {
+	if err := t.prepareParent(trail, m.Parents, m.Permission); err != nil {
 		return entry{}, false, err
 	}
-	return t.link(trail.last(), trail.name(), t.newInode(&trail.last().Inode, true, m.Mode)), true, nil
+	return t.link(trail.last(), trail.name(), t.newInode(&trail.last().Inode, true, m.Permission)), true, nil
 }
 
 func (t *trail) name() string { return t.path[len(t.path)-1] }
 
 // prepareParent checks that a path that does not exist may be made, and if asked
 // extends the trail with its missing parents, which their owner can always fill.
-func (t *tx) prepareParent(trail *trail, create bool, mode access.Mode) error {
+func (t *tx) prepareParent(trail *trail, create bool, p Permission) error {
 	if err := t.checkWritable(trail); err != nil {
 		return err
 	}
@@ -75,7 +80,7 @@ func (t *tx) prepareParent(trail *trail, create bool, mode access.Mode) error {
 			return refuse(NotFound, "Parent directory doesn't exist: %v", trail.path[:len(trail.path)-1])
 		}
 		dir, name := trail.last(), trail.path[len(trail.entries)-1]
-		trail.entries = append(trail.entries, t.link(dir, name, t.newInode(&dir.Inode, true, mode&^access.Sticky|0o300)))
+		trail.entries = append(trail.entries, t.link(dir, name, t.newInode(&dir.Inode, true, Permission{p.Mode&^access.Sticky | 0o300, p.Umask})))
 	}
 	return nil
 }
@@ -128,7 +133,7 @@ func (r *Rename) apply(t *tx) error {
 	case to.parent() == nil:
 		return refuse(NotFound, "rename destination parent %v not found.", to.path)
 	}
-	t.unlink(from.parent(), from.last())
+	t.unlink(from.last())
 	t.link(to.parent(), to.name(), from.last().Inode)
 	t.removal.reshaped = t.removal.reshaped || from.last().Dir
 	return nil
@@ -206,7 +211,7 @@ func (t *tx) remove(trail *trail) error {
 	if err := t.checkRemovable(trail); err != nil {
 		return err
 	}
-	t.unlink(trail.parent(), trail.last())
+	t.unlink(trail.last())
 	t.bury(trail.last().Inode)
 	return nil
 }

@@ -67,11 +67,15 @@ func (v View) walk(path fspath.Path, makeHome func(homes *entry) entry) (*trail,
 // unstoredHome has the id 0, under which there are no entries.
 func (v View) unstoredHome(homes *entry) entry {
 	object := access.Object{Owner: v.User.Name, Group: homes.Group, Mode: homeMode, Dir: true}
-	return entry{Inode: Inode{Object: object, ModTime: homes.ModTime}}
+	home := entry{Inode: Inode{Object: object, ModTime: homes.ModTime}}
+	if list := homes.aclList(); list.HasDefaults() {
+		home.setACL(list.Inherit(homeMode, true))
+	}
+	return home
 }
 
 func (t *tx) storeHome(homes *entry) entry {
-	return t.link(homes, t.User.Name, t.newInode(&homes.Inode, true, homeMode))
+	return t.link(homes, t.User.Name, t.newInode(&homes.Inode, true, Permission{Mode: homeMode}))
 }
 
 func (v View) existing(text string, makeHome func(*entry) entry) (*trail, error) {

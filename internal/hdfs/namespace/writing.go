@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/fspath"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
 )
 
@@ -22,14 +23,8 @@ func (w *Writer) Fields(c *record.Codec) {
 // openEntry finds an open file by id, unless a directory above it was deleted.
 func (v View) openEntry(id InodeID) (entry, bool) {
 	var at place
-	if !v.get(key(openSpace, id), &at) {
+	if !v.get(key(openSpace, id), &at) || v.pathOf(at) == nil {
 		return entry{}, false
-	}
-	for above := at; above != rootPlace; {
-		dir := above.parent
-		if above = (place{}); !v.get(key(directorySpace, dir), &above) {
-			return entry{}, false
-		}
 	}
 	return v.entry(at)
 }
@@ -54,14 +49,18 @@ func (v View) held(w Writer) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	if !file.Open() || file.Holder != w.Holder {
-		return entry{}, refuse(NotHolder, "Client %.300s does not hold the lease on %.300s: the file was closed or recovered, or has another writer", w.Holder, w.Path)
+	return file, v.checkHeld(&file, w)
+}
+
+func (v View) checkHeld(file *entry, w Writer) error {
+	if !file.Open() || file.Holder != w.Holder || w.Holder == Recoverer {
+		return refuse(NotHolder, "Client %.300s does not hold the lease on %.300s: the file was closed or recovered, or has another writer", w.Holder, w.Path)
 	}
 	// A client's name is no secret, so it is not enough to write another user's file.
 	if v.User.Name != file.opener && !v.User.Super {
-		return entry{}, refuse(NotHolder, "User %s did not open %.300s, and so cannot write it", v.User.Name, w.Path)
+		return refuse(NotHolder, "User %s did not open %.300s, and so cannot write it", v.User.Name, w.Path)
 	}
-	return file, nil
+	return nil
 }
 
 // Held returns the file that a writer has open.
@@ -70,22 +69,23 @@ func (v View) Held(w Writer) (Inode, error) {
 	return file.Inode, err
 }
 
-// OpenFiles visits the files that are open, in order of id.
-func (v View) OpenFiles(visit func(Inode)) {
-	v.Reader.Scan([]byte{openSpace}, nil, func(key, _ []byte) bool {
-		if file, found := v.openEntry(InodeID(idIn(key))); found {
-			visit(file.Inode)
-		}
-		return true
+// OpenFiles visits the files that are open, in order of id from the given one, until visit returns false.
+func (v View) OpenFiles(from InodeID, visit func(*Inode, fspath.Path) bool) {
+	v.Reader.Scan([]byte{openSpace}, key(openSpace, from), func(key, _ []byte) bool {
+		file, found := v.openEntry(InodeID(idIn(key)))
+		return !found || visit(&file.Inode, v.pathOf(file.place))
 	})
 }
 
 // Written is a writer's word on its last block: every node in the block's
-// pipeline has made that many bytes durable. A file with no block has id 0.
+// pipeline has made that many bytes durable. The id is 0 if it has had no block since it opened the file.
 type Written struct {
 	Block  BlockID
 	Length int64
 }
+
+// finished reports whether w says nothing of a block that is being written.
+func (w Written) finished(file *entry) bool { return w.Block == file.last || w.Block == 0 }
 
 // Fields implements record.Record.
 func (w *Written) Fields(c *record.Codec) {
@@ -96,7 +96,7 @@ func (w *Written) Fields(c *record.Codec) {
 // finishTail makes the block being written part of the file. Saying it again of
 // a block that is finished does nothing.
 func (t *tx) finishTail(file *entry, w Written) error {
-	if file.Tail == 0 && w.Block == file.last {
+	if file.Tail == 0 && w.finished(file) {
 		return nil
 	}
 	if file.Tail == 0 || w.Block != file.Tail {
@@ -105,19 +105,17 @@ func (t *tx) finishTail(file *entry, w Written) error {
 	if w.Length < 0 || w.Length > file.BlockSize {
 		return refuse(Impossible, "block %d cannot hold %d bytes: the file's block size is %d", w.Block, w.Length, file.BlockSize)
 	}
-	if w.Length == 0 {
+	block := t.block(w.Block)
+	switch {
+	case w.Length < block.Kept:
+		return refuse(Impossible, "block %d held %d bytes before it was appended to, and cannot end at %d", w.Block, block.Kept, w.Length)
+	case w.Length == 0:
 		t.dropTail(file)
 		return nil
 	}
-	block := t.block(w.Block)
-	block.Length = w.Length
-	t.saveBlock(&block)
-	if file.last != 0 {
-		t.put(extentKey(file.ID, file.Length), &file.last)
-	}
-	file.Length += w.Length
-	file.Blocks++
-	file.last, file.Tail, file.TailLength = w.Block, 0, 0
+	block.Length, block.file, block.granted, block.Kept, block.Cut = w.Length, 0, 0, 0, false
+	file.Tail, file.TailLength = 0, 0
+	t.pushBlock(file, &block)
 	return nil
 }
 
@@ -152,7 +150,7 @@ func (a *AddBlock) apply(t *tx) error {
 	if err != nil {
 		return err
 	}
-	if file.Tail != 0 && a.Previous.Block == file.last && file.TailLength == 0 {
+	if file.Tail != 0 && a.Previous.finished(&file) && file.TailLength == 0 {
 		t.dropTail(&file) // the writer never heard of it, and asks again
 	}
 	if err := t.finishTail(&file, a.Previous); err != nil {
@@ -162,7 +160,7 @@ func (a *AddBlock) apply(t *tx) error {
 		return refuse(Impossible, "%.300s has reached the limit of %d blocks; write it with a larger block size", a.Writer.Path, MaxBlocksPerFile)
 	}
 	t.count().block++
-	block := Block{ID: t.count().block, Stamp: firstStamp, Nodes: a.Nodes, references: 1}
+	block := Block{ID: t.count().block, Stamp: firstStamp, Nodes: a.Nodes, references: 1, Replication: file.Replication, file: file.ID}
 	t.saveBlock(&block)
 	file.Tail = block.ID
 	t.save(&file)
@@ -184,11 +182,15 @@ func (a *AbandonBlock) Fields(c *record.Codec) {
 
 func (a *AbandonBlock) apply(t *tx) error {
 	file, err := t.held(a.Writer)
-	if err == nil && file.Tail != 0 && file.Tail == a.Block {
-		t.dropTail(&file)
-		t.save(&file)
+	if err != nil || file.Tail == 0 || file.Tail != a.Block {
+		return err
 	}
-	return err
+	if t.block(file.Tail).Kept > 0 {
+		return refuse(Impossible, "block %d cannot be abandoned: it holds bytes from before the append", a.Block)
+	}
+	t.dropTail(&file)
+	t.save(&file)
+	return nil
 }
 
 // Sync declares how much of the block being written is there, so that listings show it.
@@ -247,42 +249,4 @@ func (r *Complete) done(t *tx) bool {
 		return false
 	}
 	return file.last == 0 || t.block(file.last).Length == r.Last.Length
-}
-
-// Recover closes a file in its writer's stead, with as much of the block being
-// written as Nodes hold durably. It is refused if the writer has moved on to
-// another block. It may set Result.Buried.
-type Recover struct {
-	File  InodeID
-	Tail  Written
-	Nodes []NodeID
-}
-
-// Fields implements record.Record.
-func (r *Recover) Fields(c *record.Codec) {
-	record.Number(c, &r.File)
-	r.Tail.Fields(c)
-	record.List(c, &r.Nodes, record.Number)
-}
-
-func (r *Recover) apply(t *tx) error {
-	file, open := t.openEntry(r.File)
-	if !open {
-		return nil
-	}
-	if file.Tail != r.Tail.Block {
-		return refuse(BeingWritten, "the writer of inode %d has moved on to another block", r.File)
-	}
-	if file.Tail != 0 {
-		if r.Tail.Length > 0 {
-			block := t.block(file.Tail)
-			block.Nodes = r.Nodes
-			t.saveBlock(&block)
-		}
-		if err := t.finishTail(&file, Written{file.Tail, min(r.Tail.Length, file.BlockSize)}); err != nil {
-			return err
-		}
-	}
-	t.close(&file)
-	return nil
 }

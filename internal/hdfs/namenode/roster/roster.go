@@ -1,68 +1,89 @@
 // Package roster is what one leader knows of the DataNodes: which are alive, how
-// much room they have, and which replicas they are to delete. None of it is
-// stored; a new leader learns it again from the next heartbeats.
+// much room they have, and what they are to be told. None of it is stored; a
+// new leader learns it again from the next heartbeats.
 package roster
 
 import (
-	"cmp"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/placement"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
-	// DeadAfter is how long a node may be silent and still get blocks.
-	DeadAfter = 10 * time.Second
-	// Grace is how long a placement waits for a node that has not yet reported.
+	// SilentAfter is how long a node may go unheard and still get blocks.
+	SilentAfter = 5 * time.Second
+	// Grace is how long a node that has not yet reported is waited for.
 	Grace = 500 * time.Millisecond
+	// censusLife is how out of date a census's free space may be.
+	censusLife = 100 * time.Millisecond
 
-	maxQueued   = 1 << 20 // deletions for one node; past it, the node must survey
+	maxQueued   = 1 << 20 // blocks in one of a node's queues; past it, the node must survey
 	maxPerOrder = 1000
-	// maxRoom is the most free space that a block of any size asks of a node.
-	maxRoom = 128 << 20
-	// minRoom will do if no node has more, since most blocks are small.
-	minRoom = 1 << 20
 )
 
-// Space is room for blocks, in bytes.
-type Space struct {
-	Capacity, Used, Free int64
-	Replicas             int64
-	FailedDisks          int
+// queue holds block ids until a node confirms the orders that named them.
+type queue struct {
+	blocks []uint64
+	handed int // how many are in the last orders
+}
+
+func (q *queue) confirm() {
+	if q.blocks, q.handed = q.blocks[q.handed:], 0; len(q.blocks) == 0 {
+		q.blocks = nil
+	}
+}
+
+func (q *queue) hand() []uint64 {
+	q.handed = min(len(q.blocks), maxPerOrder)
+	return slices.Clone(q.blocks[:q.handed])
 }
 
 type node struct {
-	Space
-	noticed time.Time // when a placement first missed it
+	placement.Space
+	noticed time.Time // when a census first had it
 	heard   time.Time
 	lost    bool
 
-	doomed   []uint64
-	handed   int    // how many of doomed are in the last orders
-	orders   uint64 // the number of the last orders
-	overflow bool
-	wake     chan struct{}
+	doomed, asked queue
+	orders        uint64 // the number of the last orders
+	overflow      bool
+	wake          chan struct{}
 }
 
 func (n *node) alive(now time.Time) bool {
-	return !n.heard.IsZero() && !n.lost && now.Sub(n.heard) < DeadAfter
+	return !n.heard.IsZero() && !n.lost && now.Sub(n.heard) < SilentAfter
+}
+
+func (n *node) push(q *queue, block namespace.BlockID) {
+	if len(q.blocks) == maxQueued {
+		n.overflow = true
+		return
+	}
+	q.blocks = append(q.blocks, uint64(block))
+	wait.Wake(n.wake)
 }
 
 // Roster is safe for concurrent use.
 type Roster struct {
-	mu      sync.Mutex
-	nodes   map[namespace.NodeID]*node
-	random  *rand.Rand
-	arrival chan struct{}
+	deadAfter time.Duration
+	members   func() []placement.Node
+
+	mu       sync.Mutex
+	nodes    map[namespace.NodeID]*node
+	retiring []namespace.NodeID
+	census   *placement.Census // nil when out of date
+	taken    time.Time
+	expected bool
+	changed  chan struct{}
 }
 
-// New returns an empty roster, whose placements follow from seed.
-func New(seed uint64) *Roster {
-	return &Roster{nodes: map[namespace.NodeID]*node{}, random: rand.New(rand.NewPCG(seed, 0)), arrival: make(chan struct{})}
+// New returns a roster that has heard nothing. Members gives each member's id and rack, in order of id.
+func New(deadAfter time.Duration, members func() []placement.Node) *Roster {
+	return &Roster{deadAfter: deadAfter, members: members, nodes: map[namespace.NodeID]*node{}, changed: make(chan struct{})}
 }
 
 func (r *Roster) node(id namespace.NodeID) *node {
@@ -72,36 +93,85 @@ func (r *Roster) node(id namespace.NodeID) *node {
 	return r.nodes[id]
 }
 
+func (r *Roster) announce() {
+	close(r.changed)
+	r.census, r.changed = nil, make(chan struct{})
+}
+
 // Beat records a heartbeat from a node that has carried out the orders numbered
 // done. The channel is ready when there are more.
-func (r *Roster) Beat(now time.Time, id namespace.NodeID, space Space, done uint64) <-chan struct{} {
+func (r *Roster) Beat(now time.Time, id namespace.NodeID, space placement.Space, done uint64) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := r.node(id)
 	if !n.alive(now) {
-		close(r.arrival)
-		r.arrival = make(chan struct{})
+		r.announce()
 	}
 	n.Space, n.heard, n.lost = space, now, false
 	if done == n.orders {
-		n.doomed, n.handed = n.doomed[n.handed:], 0
+		n.doomed.confirm()
+		n.asked.confirm()
 	}
-	if len(n.doomed) > 0 {
+	if len(n.doomed.blocks)+len(n.asked.blocks) > 0 {
 		wait.Wake(n.wake)
-	} else {
-		n.doomed = nil
 	}
 	return n.wake
 }
 
-// Lost records that the connection of the Beat at the given time broke. Unless
-// another has come since, the node is dead until one does.
-func (r *Roster) Lost(beat time.Time, id namespace.NodeID) {
+// Lost records that a node could not be reached at the given time. Unless a Beat
+// has come since, the node is silent until one does.
+func (r *Roster) Lost(at time.Time, id namespace.NodeID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if n := r.node(id); n.heard.Equal(beat) {
+	if n := r.node(id); !n.heard.After(at) && !n.lost {
 		n.lost = true
+		r.announce()
 	}
+}
+
+// Heard returns the time of a node's last Beat, which is zero if it has made none.
+func (r *Roster) Heard(id namespace.NodeID) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.node(id).heard
+}
+
+// SetRetiring says which nodes are being decommissioned.
+func (r *Roster) SetRetiring(nodes []namespace.NodeID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.retiring = nodes
+	r.announce()
+}
+
+// Census describes the members. The channel is closed when one arrives or is lost. If one is
+// expected, it may be about to report for the first time: ask again then, or after Grace.
+func (r *Roster) Census(now time.Time) (census *placement.Census, expected bool, changed <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.census == nil || now.Sub(r.taken) > censusLife {
+		r.census, r.taken, r.expected = &placement.Census{Nodes: r.members()}, now, false
+		for i := range r.census.Nodes {
+			r.describe(now, &r.census.Nodes[i])
+		}
+	}
+	return r.census, r.expected, r.changed
+}
+
+func (r *Roster) describe(now time.Time, member *placement.Node) {
+	n := r.node(member.ID)
+	if n.noticed.IsZero() {
+		n.noticed = now
+	}
+	member.Space, member.Retiring = n.Space, slices.Contains(r.retiring, member.ID)
+	silence := min(now.Sub(n.heard), now.Sub(n.noticed))
+	switch {
+	case n.alive(now):
+		member.Presence = placement.Alive
+	case silence < max(r.deadAfter, Grace):
+		member.Presence = placement.Silent
+	}
+	r.expected = r.expected || n.heard.IsZero() && !n.lost && silence < Grace
 }
 
 // Doom queues the replicas of deleted blocks.
@@ -109,120 +179,40 @@ func (r *Roster) Doom(blocks []namespace.Block) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, block := range blocks {
-		for _, id := range block.Nodes {
-			if n := r.node(id); len(n.doomed) < maxQueued {
-				n.doomed = append(n.doomed, uint64(block.ID))
-				wait.Wake(n.wake)
-			} else {
-				n.overflow = true
-			}
+		for _, id := range slices.Concat(block.Nodes, block.Leaving) {
+			n := r.node(id)
+			n.push(&n.doomed, block.ID)
 		}
 	}
 }
 
-// Orders returns what a node is to delete next, and whether it must also survey.
+// Ask has a node report on a block.
+func (r *Roster) Ask(id namespace.NodeID, block namespace.BlockID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := r.node(id)
+	n.push(&n.asked, block)
+}
+
+// PendingDeletions counts the replicas of deleted blocks that are still queued.
+func (r *Roster) PendingDeletions() (count int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, n := range r.nodes {
+		count += len(n.doomed.blocks)
+	}
+	return count
+}
+
+// Orders returns what a node is to delete and report on next, and whether it must also survey.
 // The same blocks are given again until a Beat names these orders' number.
-func (r *Roster) Orders(id namespace.NodeID) (number uint64, blocks []uint64, survey bool) {
+func (r *Roster) Orders(id namespace.NodeID) (number uint64, doomed, asked []uint64, survey bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := r.node(id)
 	n.orders++
-	n.handed = min(len(n.doomed), maxPerOrder)
-	if n.handed == 0 {
+	if doomed, asked = n.doomed.hand(), n.asked.hand(); len(doomed)+len(asked) == 0 {
 		survey, n.overflow = n.overflow, false
 	}
-	return n.orders, slices.Clone(n.doomed[:n.handed]), survey
-}
-
-// Request asks where to write a block.
-type Request struct {
-	Members  []namespace.NodeID // that the writer has not excluded
-	Writer   namespace.NodeID   // the node nearest to the writer, or 0
-	Replicas int
-	Size     int64
-}
-
-// Placement answers a Request.
-type Placement struct {
-	Nodes []namespace.NodeID // in pipeline order
-	Full  int                // live members that were passed over for lack of room
-	// Arrival is not nil if the placement is short and a member may be about to
-	// report. It is closed when any node does; ask again then, or after Grace.
-	Arrival <-chan struct{}
-}
-
-// Place chooses as many live nodes with room as it can, up to the number asked
-// for: the writer's first, and the rest at random.
-func (r *Roster) Place(now time.Time, req Request) (p Placement) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	expected := false
-	var tight []namespace.NodeID
-	for _, id := range req.Members {
-		switch n := r.node(id); {
-		case n.heard.IsZero():
-			n.noticed = cmp.Or(n.noticed, now)
-			expected = expected || now.Sub(n.noticed) < Grace
-		case !n.alive(now):
-		case n.Free < min(req.Size, minRoom):
-			p.Full++
-		case n.Free < min(req.Size, maxRoom):
-			tight = append(tight, id)
-		default:
-			p.Nodes = append(p.Nodes, id)
-		}
-	}
-	if len(p.Nodes) == 0 {
-		p.Nodes = tight
-	}
-	r.arrange(p.Nodes, req.Writer)
-	if len(p.Nodes) >= req.Replicas {
-		p.Nodes = p.Nodes[:req.Replicas]
-	} else if expected || len(p.Nodes)+p.Full == 0 && len(req.Members) > 0 {
-		p.Arrival = r.arrival
-	}
-	return p
-}
-
-func (r *Roster) arrange(ids []namespace.NodeID, first namespace.NodeID) {
-	r.random.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
-	if i := slices.Index(ids, first); i > 0 {
-		ids[0], ids[i] = ids[i], ids[0]
-	}
-}
-
-// ReadOrder returns a block's nodes in the order to try them: the reader's, the
-// other live ones at random, the dead, and last the suspects. None is left out,
-// since both death and damage may be false reports.
-func (r *Roster) ReadOrder(now time.Time, block *namespace.Block, reader namespace.NodeID) []namespace.NodeID {
-	if len(block.Nodes) < 2 {
-		return block.Nodes
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	rank := func(id namespace.NodeID) int {
-		switch n := r.nodes[id]; {
-		case slices.Contains(block.Suspects, id):
-			return 2
-		case n == nil || !n.alive(now):
-			return 1
-		}
-		return 0
-	}
-	ids := slices.Clone(block.Nodes)
-	r.arrange(ids, reader)
-	slices.SortStableFunc(ids, func(a, b namespace.NodeID) int { return rank(a) - rank(b) })
-	return ids
-}
-
-// Total sums the space of the live nodes.
-func (r *Roster) Total(now time.Time) (total Space) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, n := range r.nodes {
-		if n.alive(now) {
-			total = Space{Capacity: total.Capacity + n.Capacity, Used: total.Used + n.Used, Free: total.Free + n.Free}
-		}
-	}
-	return total
+	return n.orders, doomed, asked, survey
 }

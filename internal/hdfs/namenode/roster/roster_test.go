@@ -5,71 +5,52 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/placement"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 )
 
-type ids = []namespace.NodeID
-
 var (
 	start = time.Unix(1000, 0)
-	roomy = Space{Free: 1 << 30}
+	roomy = placement.Space{Free: 1 << 30}
 )
 
-func TestPlacementPassesOverTheDeadAndTheFull(t *testing.T) {
-	r, now := New(1), start.Add(DeadAfter)
-	r.Beat(start, 1, roomy, 0)
-	r.Beat(now, 2, Space{Free: 100}, 0)
-	for _, id := range (ids{3, 4, 5}) {
-		r.Beat(now, id, roomy, 0)
-	}
-	r.Lost(now, 3)
-	r.Lost(start, 4)
-	p := r.Place(now, Request{Members: ids{1, 2, 3, 4, 5}, Writer: 5, Replicas: 3, Size: 512})
-	if !slices.Equal(p.Nodes, ids{5, 4}) || p.Full != 1 || p.Arrival != nil {
-		t.Fatalf("got %+v", p)
-	}
-	block := &namespace.Block{Nodes: ids{1, 4, 5}, Suspects: ids{5}}
-	if got := r.ReadOrder(now, block, 5); !slices.Equal(got, ids{4, 1, 5}) {
-		t.Fatalf("a reader tries %v", got)
-	}
+func threeNodes() *Roster {
+	return New(time.Minute, func() []placement.Node { return []placement.Node{{ID: 1}, {ID: 2}, {ID: 3}} })
 }
 
-func TestNodesWithLittleRoomAreTheLastResort(t *testing.T) {
-	r := New(1)
-	r.Beat(start, 1, Space{Free: 50 << 20}, 0)
-	r.Beat(start, 2, roomy, 0)
-	for _, members := range []ids{{1, 2}, {1}} {
-		p := r.Place(start, Request{Members: members, Writer: 1, Replicas: 3, Size: 128 << 20})
-		if want := members[len(members)-1:]; !slices.Equal(p.Nodes, want) {
-			t.Errorf("of %v it chose %v, want %v", members, p.Nodes, want)
+func TestPresence(t *testing.T) {
+	r := threeNodes()
+	expect := func(after time.Duration, wantExpected bool, want ...placement.Presence) {
+		t.Helper()
+		census, expected, _ := r.Census(start.Add(after))
+		if expected != wantExpected || !slices.EqualFunc(census.Nodes, want, func(n placement.Node, p placement.Presence) bool { return n.Presence == p }) {
+			t.Fatalf("after %v: got %+v, and a node is expected: %v", after, census.Nodes, expected)
 		}
 	}
-}
-
-func TestPlacementWaitsBrieflyForANodeThatHasNotReported(t *testing.T) {
-	r, request := New(1), Request{Members: ids{1, 2, 3}, Replicas: 3}
 	r.Beat(start, 1, roomy, 0)
-	arrival := r.Place(start, request).Arrival
-	if arrival == nil {
-		t.Fatal("it does not wait")
-	}
-	r.Beat(start, 2, roomy, 0)
-	<-arrival
-	if p := r.Place(start.Add(Grace), request); len(p.Nodes) != 2 || p.Arrival != nil {
-		t.Fatalf("after the grace, got %+v", p)
-	}
+	expect(0, true, placement.Alive, placement.Silent, placement.Silent)
+	_, _, changed := r.Census(start)
+	r.Beat(start.Add(time.Millisecond), 2, roomy, 0)
+	<-changed
+	r.Lost(start, 2) // which is older news than its beat
+	r.Lost(start, 3)
+	expect(time.Millisecond, false, placement.Alive, placement.Alive, placement.Silent)
+	r.Beat(start.Add(SilentAfter), 2, roomy, 0)
+	expect(SilentAfter, false, placement.Silent, placement.Alive, placement.Silent)
+	expect(time.Minute, false, placement.Gone, placement.Silent, placement.Gone)
 }
 
 func TestOrdersAreRepeatedUntilDone(t *testing.T) {
-	r := New(1)
-	r.Doom([]namespace.Block{{ID: 7, Nodes: ids{1}}})
+	r := threeNodes()
+	r.Doom([]namespace.Block{{ID: 7, Nodes: []namespace.NodeID{1}}})
 	<-r.Beat(start, 1, roomy, 0)
 	r.Orders(1) // these never arrive
 	<-r.Beat(start, 1, roomy, 0)
-	number, blocks, _ := r.Orders(1)
-	r.Doom([]namespace.Block{{ID: 8, Nodes: ids{1}}})
+	number, blocks, _, _ := r.Orders(1)
+	r.Doom([]namespace.Block{{ID: 8, Leaving: []namespace.NodeID{1}}})
+	r.Ask(1, 9)
 	r.Beat(start, 1, roomy, number)
-	if _, next, _ := r.Orders(1); !slices.Equal(blocks, []uint64{7}) || !slices.Equal(next, []uint64{8}) {
-		t.Fatalf("got %v, then %v", blocks, next)
+	if _, next, asked, _ := r.Orders(1); !slices.Equal(blocks, []uint64{7}) || !slices.Equal(next, []uint64{8}) || !slices.Equal(asked, []uint64{9}) {
+		t.Fatalf("got %v, then %v and %v", blocks, next, asked)
 	}
 }

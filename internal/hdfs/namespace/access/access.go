@@ -1,10 +1,13 @@
 // Package access holds HDFS's permission rules: POSIX modes without setuid and
-// setgid, the sticky bit, and a superuser who passes every check.
+// setgid, access control lists, the sticky bit, and a superuser who passes every check.
 package access
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
 // User is whom a call acts for.
@@ -56,6 +59,7 @@ type Object struct {
 	Owner, Group string
 	Mode         Mode
 	Dir          bool
+	ACL          []acl.Entry // as acl.List.Extra
 }
 
 func (o Object) String() string {
@@ -71,20 +75,46 @@ type DeniedError struct{ Message string }
 
 func (e *DeniedError) Error() string { return e.Message }
 
-func denied(format string, args ...any) error { return &DeniedError{fmt.Sprintf(format, args...)} }
+// Denied returns a *DeniedError.
+func Denied(format string, args ...any) error { return &DeniedError{fmt.Sprintf(format, args...)} }
 
 // May reports whether u has every right in need.
 func (u User) May(need Right, o Object) bool {
-	mode := o.Mode
+	grants := func(rights Mode) bool { return Right(rights)&need == need }
+	groupClass := o.Mode >> 3
 	switch {
 	case u.Super:
 		return true
 	case u.Name == o.Owner:
-		mode >>= 6
-	case slices.Contains(u.Groups, o.Group):
-		mode >>= 3
+		return grants(o.Mode >> 6)
+	case len(o.ACL) == 0 || o.ACL[0].Default:
+		if slices.Contains(u.Groups, o.Group) {
+			return grants(groupClass)
+		}
+		return grants(o.Mode)
 	}
-	return Right(mode)&need == need
+	// Named users come first. Of the user's groups, one alone must give every right.
+	inGroup := false
+	for _, e := range o.ACL {
+		switch masked := Mode(e.Rights) & groupClass; {
+		case e.Default:
+		case e.Kind == acl.User && e.Name == u.Name:
+			return grants(masked)
+		case e.Kind == acl.Group && slices.Contains(u.Groups, cmp.Or(e.Name, o.Group)):
+			if inGroup = true; grants(masked) {
+				return true
+			}
+		}
+	}
+	return !inGroup && grants(o.Mode)
+}
+
+// CheckSuper refuses anyone but the superuser.
+func (u User) CheckSuper() error {
+	if u.Super {
+		return nil
+	}
+	return Denied("Access denied for user %s. Superuser privilege is required", u.Name)
 }
 
 // Check is May with an error that names path.
@@ -92,7 +122,7 @@ func (u User) Check(need Right, o Object, path fmt.Stringer) error {
 	if u.May(need, o) {
 		return nil
 	}
-	return denied(`Permission denied: user=%s, access=%v, inode="%v":%v`, u.Name, need, path, o)
+	return Denied(`Permission denied: user=%s, access=%v, inode="%v":%v`, u.Name, need, path, o)
 }
 
 // CheckOwner refuses anyone but the owner and the superuser.
@@ -100,7 +130,7 @@ func (u User) CheckOwner(o Object, path fmt.Stringer) error {
 	if u.Super || u.Name == o.Owner {
 		return nil
 	}
-	return denied("Permission denied. user=%s is not the owner of inode=%v", u.Name, path)
+	return Denied("Permission denied. user=%s is not the owner of inode=%v", u.Name, path)
 }
 
 // CheckSticky applies the sticky bit to removing o, at path, from parent.
@@ -108,7 +138,7 @@ func (u User) CheckSticky(parent, o Object, path fmt.Stringer) error {
 	if parent.Mode&Sticky == 0 || u.Super || u.Name == parent.Owner || u.Name == o.Owner {
 		return nil
 	}
-	return denied(`Permission denied by sticky bit: user=%s, path="%v":%v, parent=%v`, u.Name, path, o, parent)
+	return Denied(`Permission denied by sticky bit: user=%s, path="%v":%v, parent=%v`, u.Name, path, o, parent)
 }
 
 // CheckChown refuses an owner who gives an object away, or to a group that is
@@ -117,9 +147,9 @@ func (u User) CheckChown(owner, group string) error {
 	switch {
 	case u.Super:
 	case owner != "" && owner != u.Name:
-		return denied("User %s is not a super user (non-super user cannot change owner).", u.Name)
+		return Denied("User %s is not a super user (non-super user cannot change owner).", u.Name)
 	case group != "" && !slices.Contains(u.Groups, group):
-		return denied("User %s does not belong to %s", u.Name, group)
+		return Denied("User %s does not belong to %s", u.Name, group)
 	}
 	return nil
 }
