@@ -29,12 +29,12 @@ const (
 // commands returns the commands in order of name.
 func commands() []command {
 	return []command{
-		catCommand, chgrpCommand, chmodCommand, chownCommand,
+		appendCommand, catCommand, checksumCommand, chgrpCommand, chmodCommand, chownCommand, concatCommand,
 		putCommand.alias("copyFromLocal"), getCommand.alias("copyToLocal"), countCommand, cpCommand, dfCommand, duCommand,
 		duCommand.formerly("dus", "-s", "du -s"), expungeCommand, findCommand, getCommand, getfaclCommand, getfattrCommand, getmergeCommand,
 		headCommand, helpCommand(), lsCommand, lsCommand.formerly("lsr", "-R", "ls -R"), mkdirCommand, moveFromLocalCommand, moveToLocalCommand,
 		mvCommand, putCommand, rmCommand, rmdirCommand, rmCommand.formerly("rmr", "-r", "-rm -r"), setfaclCommand, setfattrCommand, setrepCommand,
-		statCommand, tailCommand, testCommand, textCommand, touchCommand, touchzCommand, usageCommand(),
+		statCommand, tailCommand, testCommand, textCommand, touchCommand, touchzCommand, truncateCommand, usageCommand(),
 	}
 }
 

@@ -147,7 +147,7 @@ func (r *reader) directories() {
 	if edits := r.dirs(editsKey, dataFolder); len(edits) > 0 && !slices.Equal(edits, names) {
 		r.refuse(editsKey, strings.Join(edits, ","), "the log is kept with the rest of the metadata, so leave it out")
 	}
-	if all := append(names, temporary...); len(all) > 0 {
+	if all := slices.Concat(names, temporary); len(all) > 0 {
 		r.DataDir = all[0]
 		for _, old := range []string{"current", "name/current"} {
 			if _, err := os.Stat(filepath.Join(r.DataDir, "..", old, "VERSION")); err == nil {
