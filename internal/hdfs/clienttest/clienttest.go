@@ -28,6 +28,7 @@ func Run(t *testing.T, c *hdfs.Client, connect func(user string) *hdfs.Client) {
 	for name, test := range map[string]func(*testing.T, *hdfs.Client, string){
 		"sizes": testSizes, "seeks": testSeeks, "sync": testSync, "fs": testFS, "errors": testErrors,
 		"attributes": testAttributes, "many": testMany, "cancel": testCancel,
+		"append": testAppend, "truncate": testTruncateAndConcat, "checksum": testChecksum,
 		"permissions": func(t *testing.T, c *hdfs.Client, dir string) { testPermissions(t, c, connect("stranger"), dir) },
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c, "/client/"+name) })
@@ -125,7 +126,9 @@ func testSync(t *testing.T, c *hdfs.Client, dir string) {
 	must(t, err)
 	for _, end := range []int{0, 10, 10, 20, 512, 700, 600_000, blockSize, blockSize + 1, len(data)} {
 		_, err = w.Write(data[written:end])
-		must(t, err, w.Sync())
+		must(t, err, w.Flush())
+		expectContent(t, c, dir, data[:end])
+		must(t, w.Sync())
 		written = end
 		expectContent(t, c, dir, data[:end])
 	}

@@ -17,12 +17,12 @@ const (
 	jsonType  = "application/json"
 	bytesType = "application/octet-stream"
 
-	classArgument    = "java.lang.IllegalArgumentException"
-	classUnsupported = "java.lang.UnsupportedOperationException"
-	classNotFound    = "java.io.FileNotFoundException"
-	classEOF         = "java.io.EOFException"
+	classArgument     = "java.lang.IllegalArgumentException"
+	classUnsupported  = "java.lang.UnsupportedOperationException"
+	classNotFound     = "java.io.FileNotFoundException"
+	classEOF          = "java.io.EOFException"
 	classLeaseExpired = "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException"
-	classInvalidPath = "org.apache.hadoop.fs.InvalidPathException"
+	classInvalidPath  = "org.apache.hadoop.fs.InvalidPathException"
 )
 
 // object is a JSON object. Its keys are sorted, as Apache's are.

@@ -1,0 +1,81 @@
+package hdfs_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/hyraxtest"
+	"github.com/hyrax-data/hyrax/internal/hdfs/clienttest"
+)
+
+func TestAWriterOutlivesEachNodeAtEachStage(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{Nodes: 3})
+	client, data := connect(t, cluster, ""), clienttest.Data(6<<20)
+	for node := range 3 {
+		// One death interrupts a writer at every stage.
+		writers := map[string]*hdfs.Writer{}
+		written := map[string]int{"create": 0, "streaming": 3<<20 + 5, "flushed": 1000, "close": 6 << 20, "append": 700, "appending": 800}
+		for stage, n := range written {
+			name := fmt.Sprint("/", node, "/", stage)
+			from, open := 0, client.Create
+			if stage == "append" || stage == "appending" {
+				from, open = 700, client.Append
+				must(t, client.WriteFile(name, data[:from]))
+			}
+			w, err := open(name)
+			must(t, err)
+			_, err = w.Write(data[from:n])
+			if writers[stage] = w; stage != "streaming" {
+				must(t, err, w.Flush())
+			}
+		}
+		cluster.Kill(node)
+		for stage, w := range writers {
+			_, err := w.Write(data[written[stage]:])
+			must(t, err, w.Close())
+			if got, err := client.ReadFile(w.Opened().Path()); err != nil || !bytes.Equal(got, data) {
+				t.Fatalf("node %d died at the stage %s, and %d bytes read back wrong: %v", node, stage, len(got), err)
+			}
+		}
+		cluster.Restart(node)
+	}
+}
+
+func TestAWriterOutlivesARestartOfItsOnlyNode(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{})
+	client, data := connect(t, cluster, ""), clienttest.Data(3<<20)
+	w, err := client.Create("/file")
+	must(t, err)
+	for part := range slices.Chunk(data, 1<<20+100) {
+		_, err = w.Write(part)
+		must(t, err, w.Sync())
+		cluster.Kill(0)
+		cluster.Restart(0)
+	}
+	must(t, w.Close())
+	if got, err := client.ReadFile("/file"); err != nil || !bytes.Equal(got, data) {
+		t.Fatalf("%d bytes read back wrong: %v", len(got), err)
+	}
+}
+
+func TestAWriterWhoseFileWasRecoveredFailsForGood(t *testing.T) {
+	cluster := hyraxtest.Start(t, hyraxtest.Options{Nodes: 2})
+	w, err := connect(t, cluster, "").Create("/file")
+	must(t, err)
+	_, err = w.Write([]byte("kept"))
+	must(t, err, w.Flush())
+	other := connect(t, cluster, "")
+	_, err = other.RecoverLease("/file")
+	must(t, err)
+	_, _ = w.Write([]byte("lost"))
+	if err := w.Flush(); err == nil || !errors.Is(w.Close(), err) {
+		t.Errorf("Flush gave %v, and later calls must give the same", err)
+	}
+	if got, err := other.ReadFile("/file"); err != nil || string(got) != "kept" {
+		t.Errorf("read %q, %v", got, err)
+	}
+}
