@@ -23,3 +23,12 @@ func FreeSpace(file *os.File) (int64, bool) {
 	err := syscall.Fstatfs(int(file.Fd()), &disk)
 	return int64(disk.Bavail * uint64(disk.Bsize)), err == nil && disk.Blocks > 0
 }
+
+// MaxOpenFiles returns how many files and sockets this process may have open, or 0 if that is not known.
+func MaxOpenFiles() int {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return 0
+	}
+	return int(min(limit.Cur, 1<<30))
+}

@@ -43,3 +43,6 @@ func unixPeer(uintptr) (uint32, error) { return 0, ErrNotLocal }
 
 // CloseOnExec does nothing: Windows passes only the handles that it is given.
 func CloseOnExec(int) {}
+
+// MaxOpenFiles returns 0, for unknown.
+func MaxOpenFiles() int { return 0 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/hyrax-data/hyrax/internal/auth"
 )
 
@@ -32,19 +34,29 @@ type Server struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	workers workers
+	limits  Limits
+	large   *semaphore.Weighted // the bytes of large requests that are being read or served
+	census  *census
 
 	mu      sync.RWMutex
 	routes  map[route]Handler
 	running sync.WaitGroup // connections, with their calls; added to under mu, while ctx lives
 }
 
-// NewServer returns a server with no handlers. A nil log discards.
-func NewServer(log *slog.Logger) *Server {
+// NewServer returns a server with no handlers, for callers that are trusted not to swamp it. A nil log discards.
+func NewServer(log *slog.Logger) *Server { return NewLimitedServer(log, noLimits) }
+
+// NewLimitedServer is NewServer for any callers.
+func NewLimitedServer(log *slog.Logger, limits Limits) *Server {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Server{log: log, ctx: ctx, cancel: cancel, routes: map[route]Handler{}, workers: workers{make(chan func()), ctx.Done()}}
+	return &Server{
+		log: log, ctx: ctx, cancel: cancel, routes: map[route]Handler{}, workers: workers{make(chan func()), ctx.Done()},
+		limits: limits, large: semaphore.NewWeighted(limits.LargeBytes),
+		census: newCensus(limits),
+	}
 }
 
 // HandleProtocol serves every method of a protocol that has no handler of its own.

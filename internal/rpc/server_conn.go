@@ -3,14 +3,16 @@ package rpc
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
@@ -18,9 +20,6 @@ import (
 
 const (
 	handshakeTimeout = 30 * time.Second
-	// A connection is not read while its running calls weigh more than connectionBudget.
-	connectionBudget = 2 * MaxMessage
-	callWeight       = 16 << 10 // beside the request's bytes
 	maxClientID      = 64
 	maxReplyHeader   = 1 << 10
 )
@@ -30,6 +29,9 @@ type serverConn struct {
 	conn   net.Conn
 	reader *bufio.Reader
 	writer *frameWriter
+
+	running  atomic.Int32 // calls
+	lastUsed atomic.Int64 // on the census's clock
 }
 
 func newServerConn(s *Server, conn net.Conn) *serverConn {
@@ -37,13 +39,24 @@ func newServerConn(s *Server, conn net.Conn) *serverConn {
 }
 
 func (c *serverConn) serve(authenticator Authenticator) {
+	census := c.server.census
+	greeted := census.greet(c)
 	claim := authenticator.Accept(c.conn)
 	_ = c.conn.SetReadDeadline(time.Now().Add(handshakeTimeout)) // reading reports a closed connection
 	principal, err := c.handshake(authenticator, claim)
+	call := Call{Principal: principal, Local: platform.AddrPort(c.conn.LocalAddr()), Remote: platform.AddrPort(c.conn.RemoteAddr())}
 	if err == nil {
-		_ = c.conn.SetReadDeadline(time.Time{})
-		err = c.serveCalls(Call{Principal: principal, Local: platform.AddrPort(c.conn.LocalAddr()), Remote: platform.AddrPort(c.conn.RemoteAddr())})
+		err = census.admit(c, origin{call.Remote.Addr(), principal.Account})
 	}
+	if err != nil {
+		c.explain(err) // still counted among the new, since that may take a second
+	}
+	if greeted(); err != nil {
+		return
+	}
+	defer census.release(c)
+	_ = c.conn.SetReadDeadline(time.Time{})
+	err = c.serveCalls(call)
 	c.explain(err)
 }
 
@@ -56,6 +69,8 @@ func (c *serverConn) explain(err error) {
 		code, remote.Class = rpcpb.RpcResponseHeaderProto_FATAL_INVALID_RPC_HEADER, classServer
 	case remote.Class == classVersionMismatch:
 		code = rpcpb.RpcResponseHeaderProto_FATAL_VERSION_MISMATCH
+	case remote.Class == ClassRetriable:
+		code = rpcpb.RpcResponseHeaderProto_FATAL_UNKNOWN
 	case remote.Class == ClassIO:
 		return
 	}
@@ -69,22 +84,43 @@ func (c *serverConn) explain(err error) {
 	}
 }
 
-// readRequest returns the next frame that is not a ping, as its header and the rest.
+// readRequest returns a frame as its header and the rest.
 func (c *serverConn) readRequest(limit int) (*rpcpb.RpcRequestHeaderProto, []byte, error) {
-	for {
-		frame, err := readFrame(c.reader, limit)
-		if err != nil {
-			return nil, nil, err
-		}
-		header := new(rpcpb.RpcRequestHeaderProto)
-		rest, err := decodePart(frame, header)
-		if err != nil || len(header.ClientId) > maxClientID {
-			return nil, nil, errMalformed
-		}
-		if header.GetCallId() != callIDPing {
-			return header, rest, nil
-		}
+	frame, err := readFrame(c.reader, limit)
+	if err != nil {
+		return nil, nil, err
 	}
+	header := new(rpcpb.RpcRequestHeaderProto)
+	rest, err := decodePart(frame, header)
+	if err != nil || len(header.ClientId) > maxClientID {
+		return nil, nil, errMalformed
+	}
+	return header, rest, nil
+}
+
+// readCall waits for the next frame for any time, but not for the rest of one that has begun.
+// A large one holds some of the server's bytes, which the caller gives back.
+func (c *serverConn) readCall(ctx context.Context) (header *rpcpb.RpcRequestHeaderProto, rest []byte, held int64, err error) {
+	prefix, err := c.reader.Peek(4)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	size := int64(binary.BigEndian.Uint32(prefix))
+	if size > smallRequest && size <= MaxMessage {
+		if err := c.server.large.Acquire(ctx, size); err != nil {
+			return nil, nil, 0, err
+		}
+		held = size
+	}
+	if limit := c.server.limits.FrameTime; limit > 0 && int64(c.reader.Buffered()) < 4+size {
+		_ = c.conn.SetReadDeadline(time.Now().Add(limit)) // reading reports a closed connection
+		defer func() { _ = c.conn.SetReadDeadline(time.Time{}) }()
+	}
+	header, rest, err = c.readRequest(MaxMessage)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("%w: its %d bytes did not arrive within %v", errMalformed, size, c.server.limits.FrameTime)
+	}
+	return header, rest, held, err
 }
 
 func (c *serverConn) serveCalls(call Call) error {
@@ -92,29 +128,32 @@ func (c *serverConn) serveCalls(call Call) error {
 	defer calls.Wait()
 	ctx, cancel := context.WithCancel(c.server.ctx)
 	defer cancel()
-	budget := semaphore.NewWeighted(connectionBudget)
+	slots := make(chan struct{}, c.server.limits.Calls)
 	for {
-		header, rest, err := c.readRequest(MaxMessage)
-		if err != nil {
-			return err
+		header, rest, held, err := c.readCall(ctx)
+		if err == nil && header.GetCallId() < 0 && header.GetCallId() != callIDPing {
+			err = errMalformed
 		}
-		if header.GetCallId() < 0 {
-			return errMalformed
+		if err != nil || header.GetCallId() == callIDPing {
+			if c.server.release(held); err != nil {
+				return err
+			}
+			continue
 		}
-		weight := int64(len(rest) + callWeight)
-		if err := budget.Acquire(ctx, weight); err != nil {
-			return err
-		}
+		slots <- struct{}{} // calls end with the server, and their replies with the connection
 		call.ClientID, call.ID = header.ClientId, header.GetCallId()
 		callCtx := WithCall(ctx, call)
 		calls.Add(1)
+		c.running.Add(1)
 		c.server.workers.run(func() {
 			defer calls.Done()
-			defer budget.Release(weight)
 			response, err := c.invoke(callCtx, header, rest)
-			if c.server.ctx.Err() == nil { // a stopping node stays silent, so that the client tries another
+			if c.server.release(held); c.server.ctx.Err() == nil { // a stopping node stays silent, so that the client tries another
 				c.reply(header, response, err)
 			}
+			c.lastUsed.Store(int64(c.server.census.clock()))
+			c.running.Add(-1)
+			<-slots
 		})
 	}
 }

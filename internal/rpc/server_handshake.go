@@ -51,6 +51,9 @@ func (c *serverConn) handshake(authenticator Authenticator, claim auth.Claim) (a
 
 func (c *serverConn) readHandshake(callID int32, m Message) error {
 	header, rest, err := c.readRequest(maxHandshake)
+	for err == nil && header.GetCallId() == callIDPing {
+		header, rest, err = c.readRequest(maxHandshake)
+	}
 	if err != nil {
 		return err
 	}
