@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +36,14 @@ type Config struct {
 	Control *replog.Group // runs Machine
 	Secret  []byte        // handed to machines that join
 	Pin     auth.Pin
-	// Changed gets each new member list. A node keeps it, to find the others before any group has a leader.
-	Changed func([]mesh.Member)
+	Epoch   uint64 // see mesh.TLS
+	// Voters, unless it is zero, becomes the cluster's number of voters when this node announces itself.
+	Voters int
+	// DeadAfter is how long a voter may be silent, up to MaxVoterSilence, and how long one that
+	// was must answer again before it is preferred for its rack.
+	DeadAfter time.Duration
+	// Changed gets each new roster. A node keeps its members, to find them before any group has a leader.
+	Changed func(Roster)
 	Logger  *slog.Logger
 }
 
@@ -49,8 +56,8 @@ type Cluster struct {
 	running   sync.WaitGroup
 
 	mu      sync.Mutex
-	members []mesh.Member // longest-serving first
-	changed chan struct{} // closed when members is replaced
+	roster  Roster
+	changed chan struct{} // closed when roster is replaced
 	groups  []*replog.Group
 }
 
@@ -74,30 +81,58 @@ func (c *Cluster) Close() {
 	c.running.Wait()
 }
 
-// Members returns the members that this node knows of, longest-serving first, and a channel that closes when they change.
-func (c *Cluster) Members() ([]mesh.Member, <-chan struct{}) {
+// Roster returns the roster that this node knows of, and a channel that closes when it changes.
+func (c *Cluster) Roster() (Roster, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.members, c.changed
+	return c.roster, c.changed
+}
+
+// readRoster returns the roster as it is now. That takes a majority.
+func (c *Cluster) readRoster(ctx context.Context) (roster Roster, err error) {
+	err = c.config.Control.Read(ctx, func(r replog.Reader) error {
+		roster = readRoster(r)
+		return nil
+	})
+	return roster, err
+}
+
+func (c *Cluster) awaitRoster(ctx context.Context, good func(Roster) bool) error {
+	for {
+		roster, changed := c.Roster()
+		if good(roster) {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func catchUp(ctx context.Context, group *replog.Group) error {
+	return group.Read(ctx, func(replog.Reader) error { return nil })
 }
 
 func (c *Cluster) follow(ctx context.Context) {
 	for {
 		applied := c.config.Control.Changed()
-		var members []mesh.Member
+		var roster Roster
 		err := c.config.Control.ReadLocal(func(r replog.Reader) error {
-			members = readMembers(r)
+			roster = readRoster(r)
 			return nil
 		})
 		if err != nil {
 			return // the group has stopped, and the node with it
 		}
-		if known, _ := c.Members(); len(members) > 0 && !slices.EqualFunc(members, known, mesh.Member.Equal) {
-			c.config.Changed(members)
-			c.config.Mesh.Learn(members...)
+		if known, _ := c.Roster(); len(roster.Members) > 0 && !roster.equal(known) {
+			c.config.Mesh.Forget(roster.Removed...)
+			c.config.Mesh.Learn(roster.Members...)
+			c.config.Changed(roster)
 			c.mu.Lock()
 			close(c.changed)
-			c.members, c.changed = members, make(chan struct{})
+			c.roster, c.changed = roster, make(chan struct{})
 			c.mu.Unlock()
 		}
 		select {
@@ -128,33 +163,26 @@ func (c *Cluster) announceOnce(ctx context.Context) error {
 		return err
 	}
 	for _, group := range c.governed() {
-		if err := group.Read(ctx, func(replog.Reader) error { return nil }); err != nil {
+		if err := catchUp(ctx, group); err != nil {
 			return err
 		}
 	}
-	for {
-		members, changed := c.Members()
-		if slices.ContainsFunc(members, c.self.Equal) {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	roster, err := c.readRoster(ctx)
+	wanted := cmp.Or(c.config.Voters, roster.Wanted)
+	if err == nil && wanted != roster.Wanted {
+		err = c.propose(ctx, command{Want: wanted})
 	}
+	if err != nil {
+		return err
+	}
+	return c.awaitRoster(ctx, func(r Roster) bool { return slices.ContainsFunc(r.Members, c.self.Equal) })
 }
 
 // enlist records this node's addresses. A node that is not in the control group yet goes through one that is.
 func (c *Cluster) enlist(ctx context.Context) error {
 	status := c.config.Control.Status()
 	if slices.Contains(slices.Concat(status.Voters, status.Learners), c.self.ID) {
-		var listed bool
-		err := c.config.Control.Read(ctx, func(r replog.Reader) error {
-			listed = slices.ContainsFunc(readMembers(r), c.self.Equal)
-			return nil
-		})
-		if err != nil || listed {
+		if roster, err := c.readRoster(ctx); err != nil || slices.ContainsFunc(roster.Members, c.self.Equal) {
 			return err
 		}
 		return c.propose(ctx, command{Announce: &c.self})
@@ -190,8 +218,8 @@ func (c *Cluster) propose(ctx context.Context, cmd command) error {
 	if err != nil {
 		return err
 	}
-	// A node with a full disk must be able to start, since that is how space is freed.
-	proposal := replog.Proposal{Command: append([]byte{commandTag}, encoded...), Version: CommandVersion, Frees: cmd.Announce != nil}
+	// A node with a full disk must be able to start, since that is how space is freed, and to be replaced.
+	proposal := replog.Proposal{Command: append([]byte{commandTag}, encoded...), Version: cmd.version(), Frees: cmd.Issue == nil}
 	_, err = c.config.Control.Propose(ctx, proposal)
 	return err
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -10,6 +11,7 @@ import (
 	"hash/crc32"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +39,7 @@ type joinRequest struct{ Ticket [ticketSize]byte }
 type Welcome struct {
 	Secret  []byte
 	Members []mesh.Member
+	Epoch   uint64
 }
 
 // JoinToken lets a machine find a cluster, recognise it, and be let in.
@@ -45,11 +48,16 @@ type JoinToken struct {
 	Addresses []string // of members' peer ports
 	Pin       auth.Pin
 	Ticket    [ticketSize]byte
+	Epoch     uint64 `cbor:"-"` // it follows the array, unless it is zero
 }
 
 // String returns the token as one word: a prefix, then base64 of its CBOR and a CRC-32.
 func (t JoinToken) String() string {
 	encoded, _ := rpc.Encode(t) // plain data always encodes
+	if t.Epoch != 0 {
+		epoch, _ := rpc.Encode(t.Epoch)
+		encoded = append(encoded, epoch...)
+	}
 	return tokenPrefix + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(encoded, crc32.ChecksumIEEE(encoded)))
 }
 
@@ -60,10 +68,15 @@ func ParseJoinToken(text string) (JoinToken, error) {
 	raw, err := base64.RawURLEncoding.DecodeString(body)
 	end := len(raw) - crc32.Size
 	if !prefixed || err != nil || end < 0 || binary.BigEndian.Uint32(raw[end:]) != crc32.ChecksumIEEE(raw[:end]) ||
-		rpc.Decode(raw[:end], &t) != nil || len(t.Addresses) == 0 {
+		!t.decode(raw[:end]) {
 		return JoinToken{}, errors.New("that is not a whole join token.\nRun `hyrax token` on a member, and copy all of the word that starts with " + tokenPrefix)
 	}
 	return t, nil
+}
+
+func (t *JoinToken) decode(encoded []byte) bool {
+	decoder := rpc.NewDecoder(bytes.NewReader(encoded))
+	return decoder.Decode(t) == nil && len(t.Addresses) > 0 && (decoder.NumBytesRead() == len(encoded) || decoder.Decode(&t.Epoch) == nil)
 }
 
 // IssueToken returns a token that admits the given number of machines within its lifetime.
@@ -71,11 +84,11 @@ func (c *Cluster) IssueToken(ctx context.Context, uses int, lifetime time.Durati
 	if uses < 1 || lifetime <= 0 {
 		return JoinToken{}, errors.New("a join token needs at least one use and some time: raise --uses or --ttl")
 	}
-	t := JoinToken{Pin: c.config.Pin, Addresses: []string{c.self.Address(mesh.Peer).String()}}
+	t := JoinToken{Pin: c.config.Pin, Epoch: c.config.Epoch, Addresses: []string{c.self.Address(mesh.Peer).String()}}
 	_, _ = rand.Read(t.Ticket[:]) // never fails
-	members, _ := c.Members()
-	for _, member := range members {
-		if member.ID != c.self.ID && len(t.Addresses) < maxTokenAddresses {
+	roster, _ := c.Roster()
+	for _, member := range roster.Members {
+		if member.ID != c.self.ID && slices.Contains(roster.Voters, member.ID) && len(t.Addresses) < maxTokenAddresses {
 			t.Addresses = append(t.Addresses, member.Address(mesh.Peer).String())
 		}
 	}
@@ -88,7 +101,7 @@ func (t JoinToken) Join(ctx context.Context) (*Welcome, error) {
 		Addresses: t.Addresses,
 		Remedy:    "Check that the member runs, and that its --listen is an address that this machine can reach",
 		Dial: func(ctx context.Context, address string) (net.Conn, error) {
-			return mesh.DialTLS(ctx, address, t.Pin.Client())
+			return mesh.TLS{}.DialTLS(ctx, address, t.Pin.Client())
 		},
 	})
 	defer client.Close()
@@ -115,7 +128,7 @@ func (c *Cluster) admit(ctx context.Context, request *joinRequest) (*Welcome, er
 		return nil, err
 	}
 	c.config.Logger.Info("let a machine join", "from", rpc.CallFrom(ctx).Remote.String())
-	return &Welcome{Secret: c.config.Secret, Members: c.config.Mesh.Members()}, nil
+	return &Welcome{Secret: c.config.Secret, Members: c.config.Mesh.Members(), Epoch: c.config.Epoch}, nil
 }
 
 type limitedConn struct {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,13 +13,15 @@ import (
 )
 
 // CommandVersion is the newest version of this package's commands.
-const CommandVersion = 1
+const CommandVersion = 2
 
 // Commands start with commandTag and keys with "cluster/", so other services can share the control group.
 const (
-	commandTag   = 'c'
-	memberPrefix = "cluster/member/"
-	ticketPrefix = "cluster/ticket/"
+	commandTag    = 'c'
+	memberPrefix  = "cluster/member/"
+	removedPrefix = "cluster/removed/"
+	ticketPrefix  = "cluster/ticket/"
+	votesKey      = "cluster/votes"
 
 	maxTickets = 10_000
 )
@@ -30,6 +31,20 @@ type command struct {
 	Announce *mesh.Member `cbor:",omitempty"`
 	Issue    *issue       `cbor:",omitempty"`
 	Redeem   *ticketHash  `cbor:",omitempty"`
+
+	// From version 2.
+	Elect  []mesh.ID `cbor:",omitempty"`
+	Want   int       `cbor:",omitempty"`
+	Leave  mesh.ID   `cbor:",omitempty"`
+	Remove mesh.ID   `cbor:",omitempty"`
+}
+
+// version is the lowest that has the command, so that a cluster that needs no newer one can be upgraded a node at a time.
+func (c command) version() uint8 {
+	if c.Announce != nil || c.Issue != nil || c.Redeem != nil {
+		return 1
+	}
+	return 2
 }
 
 // ticketHash is all that is stored of a ticket, so the state cannot be used to join.
@@ -47,8 +62,14 @@ type ticketRecord struct {
 }
 
 type memberRecord struct {
-	Member mesh.Member
-	Joined uint64 // log index, which orders members by seniority
+	Member  mesh.Member
+	Joined  uint64 // log index, which orders members by seniority
+	Leaving bool   `cbor:",omitempty"`
+}
+
+type votesRecord struct {
+	Wanted int       `cbor:",omitempty"`
+	Voters []mesh.ID `cbor:",omitempty"`
 }
 
 // Machine is the replicated state of the members and join tickets.
@@ -62,18 +83,79 @@ func (Machine) Apply(tx *replog.Tx, encoded []byte) ([]byte, error) {
 	}
 	switch {
 	case c.Announce != nil:
-		key := memberPrefix + c.Announce.ID.String()
-		record, known := load[memberRecord](tx, key)
-		if record.Member = *c.Announce; !known {
-			record.Joined = tx.Index()
-		}
-		return nil, store(tx, key, record)
+		return nil, applyAnnounce(tx, *c.Announce)
 	case c.Issue != nil:
 		return nil, applyIssue(tx, *c.Issue)
 	case c.Redeem != nil:
 		return nil, applyRedeem(tx, *c.Redeem)
+	case c.Elect != nil:
+		return nil, applyElect(tx, c.Elect)
+	case c.Want != 0:
+		votes, _ := load[votesRecord](tx, votesKey)
+		votes.Wanted = c.Want
+		return nil, store(tx, votesKey, votes)
+	case c.Leave != 0:
+		return nil, applyLeave(tx, c.Leave)
+	case c.Remove != 0:
+		return nil, applyRemove(tx, c.Remove)
 	}
 	return nil, errors.New("the command is empty")
+}
+
+// StartEpoch makes self the only voter of a cluster that is restored or recovered. The others stay members, so that
+// they can come back. Join tickets are dropped, since the state may be from before they were spent.
+func (Machine) StartEpoch(tx *replog.Tx, self mesh.Member) error {
+	scan(tx, ticketPrefix, func(key []byte, _ ticketRecord) { tx.Delete(key) })
+	tx.Delete([]byte(removedPrefix + self.ID.String()))
+	record, known := load[memberRecord](tx, memberPrefix+self.ID.String())
+	if record.Leaving = false; !known {
+		record = memberRecord{Member: self, Joined: tx.Index()}
+	}
+	return errors.Join(store(tx, memberPrefix+self.ID.String(), record), applyElect(tx, []mesh.ID{self.ID}))
+}
+
+func applyAnnounce(tx *replog.Tx, member mesh.Member) error {
+	if _, removed := tx.Get([]byte(removedPrefix + member.ID.String())); removed {
+		return fmt.Errorf("node %s was removed from the cluster", member.ID)
+	}
+	key := memberPrefix + member.ID.String()
+	record, known := load[memberRecord](tx, key)
+	if record.Member = member; !known {
+		record.Joined = tx.Index()
+	}
+	return store(tx, key, record)
+}
+
+func applyElect(tx *replog.Tx, voters []mesh.ID) error {
+	for _, id := range voters {
+		if record, known := load[memberRecord](tx, memberPrefix+id.String()); !known || record.Leaving {
+			return fmt.Errorf("node %s is leaving or has left, so it cannot vote", id)
+		}
+	}
+	votes, _ := load[votesRecord](tx, votesKey)
+	votes.Voters = voters
+	return store(tx, votesKey, votes)
+}
+
+func applyLeave(tx *replog.Tx, id mesh.ID) error {
+	key := memberPrefix + id.String()
+	record, known := load[memberRecord](tx, key)
+	switch roster := readRoster(tx); {
+	case !known:
+		return fmt.Errorf("node %s is not a member.\nSee `hyrax admin nodes`", id)
+	case !record.Leaving && len(roster.Members)-len(roster.Leaving) < 2:
+		return fmt.Errorf("node %s is the last member", id)
+	}
+	record.Leaving = true
+	return store(tx, key, record)
+}
+
+func applyRemove(tx *replog.Tx, id mesh.ID) error {
+	if roster := readRoster(tx); !slices.Contains(roster.Leaving, id) || slices.Contains(roster.Voters, id) {
+		return fmt.Errorf("node %s is not ready to be removed", id)
+	}
+	tx.Delete([]byte(memberPrefix + id.String()))
+	return store(tx, removedPrefix+id.String(), id)
 }
 
 func applyIssue(tx *replog.Tx, i issue) error {
@@ -110,18 +192,6 @@ func validTicket(r replog.Reader, ticket ticketHash, now time.Time) (ticketRecor
 		return record, errors.New("the join token has been used or has expired. Each admits one machine: run `hyrax token` on a member for another")
 	}
 	return record, nil
-}
-
-// readMembers returns the members, longest-serving first.
-func readMembers(r replog.Reader) []mesh.Member {
-	var records []memberRecord
-	scan(r, memberPrefix, func(_ []byte, record memberRecord) { records = append(records, record) })
-	slices.SortFunc(records, func(a, b memberRecord) int { return cmp.Compare(a.Joined, b.Joined) })
-	members := make([]mesh.Member, len(records))
-	for i, record := range records {
-		members[i] = record.Member
-	}
-	return members
 }
 
 func store(tx *replog.Tx, key string, record any) error {

@@ -2,33 +2,18 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
 )
 
-// Voters is how many members vote once there are that many.
-const Voters = 3
-
-// roles gives the votes to the longest-serving members. Of two, one votes: two voters would fail twice as often as one.
-func roles(members []mesh.Member) (voters, learners []mesh.ID) {
-	voting := 1
-	if len(members) >= Voters {
-		voting = Voters
-	}
-	for i, member := range members {
-		if i < voting {
-			voters = append(voters, member.ID)
-		} else {
-			learners = append(learners, member.ID)
-		}
-	}
-	slices.Sort(voters)
-	slices.Sort(learners)
-	return voters, learners
-}
+// MaxVoterSilence bounds Config.DeadAfter for votes. Every member holds the metadata, so moving one costs nothing.
+const MaxVoterSilence = 30 * time.Second
 
 // Govern keeps a group's members equal to the cluster's.
 func (c *Cluster) Govern(group *replog.Group) {
@@ -48,9 +33,9 @@ func (c *Cluster) governed() []*replog.Group {
 	return slices.Clone(c.groups)
 }
 
-// reconcile works towards the present member list, and returns when that changes or a retry is due.
+// reconcile works towards the present roster, and returns when that changes or a retry is due.
 func (c *Cluster) reconcile(term context.Context, group *replog.Group) {
-	members, changed := c.Members()
+	_, changed := c.Roster()
 	ctx, cancel := context.WithCancel(term)
 	defer cancel()
 	go func() {
@@ -60,14 +45,15 @@ func (c *Cluster) reconcile(term context.Context, group *replog.Group) {
 		case <-ctx.Done():
 		}
 	}()
+	// This node's copy may lag, and an old roster would bring back members that are gone.
+	roster, err := c.readRoster(ctx)
+	if err == nil && len(roster.Members) > 0 {
+		err = group.SetMembers(ctx, roster.Voters, roster.learners())
+	}
 	var retry <-chan time.Time
-	// Members only ever join, so a list shorter than the group is one that has not caught up.
-	if status := group.Status(); len(members) >= len(status.Voters)+len(status.Learners) && len(members) > 0 {
-		voters, learners := roles(members)
-		if err := group.SetMembers(ctx, voters, learners); err != nil {
-			c.config.Logger.Debug("cannot change a group's members yet", "reason", err)
-			retry = time.After(retryPause)
-		}
+	if err != nil {
+		c.config.Logger.Debug("cannot change a group's members yet", "reason", err)
+		retry = time.After(retryPause)
 	}
 	select {
 	case <-retry:
@@ -75,26 +61,128 @@ func (c *Cluster) reconcile(term context.Context, group *replog.Group) {
 	}
 }
 
-// SilentVoters returns the voters that do not answer a call in time.
-func (c *Cluster) SilentVoters(ctx context.Context) (silent []mesh.Member) {
-	for _, id := range c.config.Control.Status().Voters {
-		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-		if _, err := pingMethod.Call(ctx, c.config.Mesh.To(id), &struct{}{}); err != nil {
-			member, _ := c.config.Mesh.Member(id)
-			silent = append(silent, member)
+// Steward has this node choose the voters and finish removals whenever it leads. Call it once every group is governed.
+func (c *Cluster) Steward() {
+	c.config.Control.WhileLeader(func(term context.Context) {
+		lastDead := map[mesh.ID]time.Time{}
+		for term.Err() == nil {
+			roster, changed := c.Roster()
+			var again <-chan time.Time
+			if len(roster.Members) > 1 {
+				if err := errors.Join(c.moveVotes(term, roster, lastDead), c.finishRemovals(term, roster)); err != nil {
+					c.config.Logger.Debug("cannot change the roster yet", "reason", err)
+				}
+				again = time.After(retryPause)
+			}
+			select {
+			case <-again:
+			case <-changed:
+			case <-term.Done():
+			}
 		}
-		cancel()
-	}
-	return silent
+	})
 }
 
-// AwaitVoters returns once every group has the voters that the member list calls for.
+func (c *Cluster) moveVotes(ctx context.Context, roster Roster, lastDead map[mesh.ID]time.Time) error {
+	silences, err := c.config.Control.Silences(ctx)
+	if err != nil {
+		return err
+	}
+	conditions := map[mesh.ID]condition{}
+	for _, member := range roster.Members {
+		switch id, silence := member.ID, silences[member.ID]; {
+		case silence.Answers() && time.Since(lastDead[id]) < c.config.DeadAfter:
+			conditions[id] = recovered
+		case silence.Answers():
+			conditions[id] = steady
+		case silence.For < min(c.config.DeadAfter, MaxVoterSilence) && !roster.Displaced(id):
+			conditions[id] = silent
+		default:
+			conditions[id], lastDead[id] = dead, time.Now()
+		}
+	}
+	voters := roster.choose(func(id mesh.ID) condition { return conditions[id] })
+	if voters == nil || slices.Equal(voters, roster.Voters) {
+		return nil
+	}
+	c.config.Logger.Info("moving votes", "from", roster.Voters, "to", voters)
+	return c.propose(ctx, command{Elect: voters})
+}
+
+func (c *Cluster) finishRemovals(ctx context.Context, roster Roster) error {
+	for _, id := range roster.Leaving {
+		votes := slices.Contains(roster.Voters, id)
+		for _, group := range c.governed() {
+			if err := catchUp(ctx, group); err != nil {
+				return err
+			}
+			votes = votes || slices.Contains(group.Status().Voters, id)
+		}
+		if !votes {
+			c.config.Logger.Info("removing a member", "node", id)
+			return c.propose(ctx, command{Remove: id})
+		}
+	}
+	return nil
+}
+
+// Remove takes a member's vote away, and then the member. Once begun, that is finished even if ctx ends.
+func (c *Cluster) Remove(ctx context.Context, id mesh.ID) error {
+	roster, err := c.readRoster(ctx)
+	if err != nil || slices.Contains(roster.Removed, id) {
+		return err
+	}
+	conditions := map[mesh.ID]condition{}
+	for _, member := range c.Silent(ctx, roster.Members) {
+		conditions[member.ID] = dead
+	}
+	roster.Leaving = append(roster.Leaving, id)
+	if roster.choose(func(id mesh.ID) condition { return conditions[id] }) == nil {
+		return fmt.Errorf("without node %s the cluster would have no majority.\nStart its stopped nodes, or add another, first", id)
+	}
+	if err := c.propose(ctx, command{Leave: id}); err != nil {
+		return err
+	}
+	return c.awaitRoster(ctx, func(r Roster) bool { return slices.Contains(r.Removed, id) })
+}
+
+// Silent returns those of the members that do not answer a call in time.
+func (c *Cluster) Silent(ctx context.Context, members []mesh.Member) []mesh.Member {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	var answered sync.Map
+	var pings sync.WaitGroup
+	for _, member := range members {
+		pings.Go(func() {
+			if _, err := pingMethod.Call(ctx, c.config.Mesh.To(member.ID), &struct{}{}); err == nil {
+				answered.Store(member.ID, true)
+			}
+		})
+	}
+	pings.Wait()
+	return slices.DeleteFunc(slices.Clone(members), func(m mesh.Member) bool {
+		_, heard := answered.Load(m.ID)
+		return heard
+	})
+}
+
+// AwaitVoters returns once every group has the voters that this node's joining calls for.
 func (c *Cluster) AwaitVoters(ctx context.Context) error {
 	for _, group := range c.governed() {
 		for {
 			applied := group.Changed()
-			members, changed := c.Members()
-			if voters, _ := roles(members); slices.Equal(voters, group.Status().Voters) {
+			roster, changed := c.Roster()
+			// What became of the others is the leader's to judge.
+			due := roster.choose(func(id mesh.ID) condition {
+				switch {
+				case roster.Displaced(id):
+					return dead
+				case id == c.self.ID || slices.Contains(roster.Voters, id):
+					return steady
+				}
+				return silent
+			})
+			if (due == nil || slices.Equal(due, roster.Voters)) && slices.Equal(roster.Voters, group.Status().Voters) {
 				break
 			}
 			select {

@@ -18,6 +18,9 @@ import (
 
 const callService = "calls"
 
+// StandingService tells a node whether it is still a member. So it alone takes streams from removed nodes and from other epochs.
+const StandingService = "standing"
+
 // Transport opens streams to other nodes, where they reach Node.Deliver.
 type Transport interface {
 	Dial(ctx context.Context, to Member, service string) (net.Conn, error)
@@ -32,6 +35,7 @@ type Node struct {
 	mu        sync.RWMutex
 	members   map[ID]Member
 	heard     map[ID]Member // where nodes last said they were, which the member list may not know yet
+	removed   map[ID]bool
 	listeners map[string]*listener
 	clients   map[ID]*rpc.Client
 	closed    bool
@@ -41,7 +45,7 @@ type Node struct {
 func New(self Member, transport Transport, log *slog.Logger) *Node {
 	return &Node{
 		self: self, transport: transport, server: rpc.NewServer(log),
-		members: map[ID]Member{self.ID: self}, heard: map[ID]Member{},
+		members: map[ID]Member{self.ID: self}, heard: map[ID]Member{}, removed: map[ID]bool{},
 		listeners: map[string]*listener{}, clients: map[ID]*rpc.Client{},
 	}
 }
@@ -75,7 +79,7 @@ func (n *Node) Learn(members ...Member) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, member := range members {
-		if member.ID == n.self.ID {
+		if member.ID == n.self.ID || n.removed[member.ID] {
 			continue
 		}
 		if old, known := n.members[member.ID]; known && old.Address(Peer) != member.Address(Peer) {
@@ -83,6 +87,31 @@ func (n *Node) Learn(members ...Member) {
 		}
 		n.members[member.ID] = member
 	}
+}
+
+// Forget drops nodes that were removed from the cluster, for good. They may open no stream but to StandingService.
+func (n *Node) Forget(ids ...ID) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, id := range ids {
+		if id == n.self.ID {
+			continue
+		}
+		if client := n.clients[id]; client != nil {
+			_ = client.Close()
+		}
+		n.removed[id] = true
+		delete(n.members, id)
+		delete(n.heard, id)
+		delete(n.clients, id)
+	}
+}
+
+// Removed reports whether a node was given to Forget.
+func (n *Node) Removed(id ID) bool {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return n.removed[id]
 }
 
 // Dial opens a stream to a service on a node. A stream to this node itself is an unbuffered pipe.
@@ -123,9 +152,15 @@ func (n *Node) listener(service string) *listener {
 
 // Deliver is how a Transport hands over a stream from a node that has proved its id.
 func (n *Node) Deliver(from Member, service string, conn net.Conn) {
-	n.mu.Lock()
-	n.heard[from.ID] = from
-	n.mu.Unlock()
+	if service != StandingService {
+		if n.Removed(from.ID) {
+			_ = conn.Close()
+			return
+		}
+		n.mu.Lock()
+		n.heard[from.ID] = from
+		n.mu.Unlock()
+	}
 	n.listener(service).offer(&peerConn{Conn: conn, peer: from.ID})
 }
 

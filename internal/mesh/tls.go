@@ -21,12 +21,17 @@ const handshakeTimeout = 5 * time.Second
 type hello struct {
 	Service string
 	From    Endpoint // the dialer's peer port, so that a node that moved is found again
+	Epoch   uint64   `cbor:",omitempty"`
 }
 
 // TLS is the Transport between real nodes: one mutually authenticated connection a stream.
 type TLS struct {
 	Self     Member
 	Identity *auth.NodeTLS
+	// Epoch changes when a cluster is restored or recovered. Nodes of different epochs do not work together.
+	Epoch uint64
+	// Connect replaces platform.Dial.
+	Connect func(ctx context.Context, address string) (net.Conn, error)
 }
 
 // Dial implements Transport.
@@ -35,11 +40,11 @@ func (t TLS) Dial(ctx context.Context, to Member, service string) (net.Conn, err
 }
 
 func (t TLS) greet(ctx context.Context, address string, config *tls.Config, service string) (net.Conn, error) {
-	greeting, err := rpc.Encode(hello{Service: service, From: t.Self.Address(Peer)})
+	greeting, err := rpc.Encode(hello{Service: service, From: t.Self.Address(Peer), Epoch: t.Epoch})
 	if err != nil {
 		return nil, err
 	}
-	conn, err := DialTLS(ctx, address, config)
+	conn, err := t.DialTLS(ctx, address, config)
 	if err != nil {
 		return nil, err
 	}
@@ -50,11 +55,14 @@ func (t TLS) greet(ctx context.Context, address string, config *tls.Config, serv
 	return conn, nil
 }
 
-// DialTLS connects to a node's peer port.
-func DialTLS(ctx context.Context, address string, config *tls.Config) (net.Conn, error) {
+// DialTLS connects to a node's peer port. Of t it needs only Connect.
+func (t TLS) DialTLS(ctx context.Context, address string, config *tls.Config) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	socket, err := platform.Dial(ctx, address)
+	if t.Connect == nil {
+		t.Connect = platform.Dial
+	}
+	socket, err := t.Connect(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -71,14 +79,14 @@ func DialTLS(ctx context.Context, address string, config *tls.Config) (net.Conn,
 func (t TLS) Serve(listener net.Listener, node *Node, stranger func(net.Conn), log *slog.Logger) {
 	config := t.Identity.Server()
 	rpc.AcceptLoop(listener, log, func(socket net.Conn) {
-		if err := admit(tls.Server(socket, config), node, stranger); err != nil {
+		if err := t.admit(tls.Server(socket, config), node, stranger); err != nil {
 			log.Debug("refused a connection to the peer port", "from", socket.RemoteAddr().String(), "reason", err)
 			_ = socket.Close()
 		}
 	})
 }
 
-func admit(conn *tls.Conn, node *Node, stranger func(net.Conn)) error {
+func (t TLS) admit(conn *tls.Conn, node *Node, stranger func(net.Conn)) error {
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout)) // the handshake reports a closed connection
 	if err := conn.Handshake(); err != nil {
 		return err
@@ -95,6 +103,9 @@ func admit(conn *tls.Conn, node *Node, stranger func(net.Conn)) error {
 	greeting, err := readHello(conn)
 	if err != nil {
 		return err
+	}
+	if greeting.Epoch != t.Epoch && greeting.Service != StandingService {
+		return fmt.Errorf("node %s is of epoch %d, and this one of epoch %d", id, greeting.Epoch, t.Epoch)
 	}
 	_ = conn.SetDeadline(time.Time{})
 	node.Deliver(Member{ID: id, Host: greeting.From.Host, Ports: map[Port]int{Peer: greeting.From.Port}}, greeting.Service, promptConn{conn})

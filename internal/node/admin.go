@@ -2,9 +2,11 @@ package node
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/cluster"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -13,10 +15,14 @@ import (
 // AdminProtocol is what `hyrax up`, `down`, `token` and `env` speak to a node.
 const AdminProtocol = "hyrax.Node"
 
-// The methods of AdminProtocol. All but the first two are for the node's owner and root.
+// The methods of AdminProtocol. All but the first three are for the node's owner and root.
 var (
 	StatusMethod = rpc.Native[struct{}, Status](AdminProtocol, "status")
 	HealthMethod = rpc.Native[struct{}, Health](AdminProtocol, "health")
+	RosterMethod = rpc.Native[struct{}, cluster.Roster](AdminProtocol, "roster")
+	RemoveMethod = rpc.Native[Removal, struct{}](AdminProtocol, "remove")
+	// BackupMethod takes a directory on the node's machine, and returns the file that it wrote there.
+	BackupMethod = rpc.Native[string, string](AdminProtocol, "backup")
 	TokenMethod  = rpc.Native[TokenRequest, string](AdminProtocol, "token")
 	StopMethod   = rpc.Native[struct{}, struct{}](AdminProtocol, "stop")
 	// YieldMethod asks an embedded node to stop as soon as it has no other client.
@@ -61,9 +67,9 @@ func (n *Node) status(call rpc.Call) Status {
 		}
 		return member.Advertised(port) // the caller is writing settings for other clients
 	}
-	members, _ := n.cluster.Members()
-	for i, member := range append([]mesh.Member{n.self}, members...) {
-		if i == 0 || member.ID != n.self.ID {
+	roster := n.Roster()
+	for i, member := range append([]mesh.Member{n.self}, roster.Members...) {
+		if i == 0 || member.ID != n.self.ID && !roster.Displaced(member.ID) {
 			status.HDFS, status.Web = append(status.HDFS, address(member, mesh.HDFS)), append(status.Web, address(member, mesh.Web))
 		}
 	}
@@ -73,11 +79,18 @@ func (n *Node) status(call rpc.Call) Status {
 	return status
 }
 
+// Roster returns the members as this node knows them.
+func (n *Node) Roster() cluster.Roster {
+	roster, _ := n.cluster.Roster()
+	return roster
+}
+
 // Health calls every voter.
 func (n *Node) Health(ctx context.Context) Health {
-	members, _ := n.cluster.Members()
-	health := Health{Nodes: len(members), Voters: len(n.control.Status().Voters)}
-	for _, member := range n.cluster.SilentVoters(ctx) {
+	members, voters := n.Roster().Members, n.control.Status().Voters
+	health := Health{Nodes: len(members), Voters: len(voters)}
+	members = slices.DeleteFunc(slices.Clone(members), func(m mesh.Member) bool { return !slices.Contains(voters, m.ID) })
+	for _, member := range n.cluster.Silent(ctx, members) {
 		health.Silent = append(health.Silent, member.Address(mesh.HDFS))
 	}
 	return health
@@ -98,6 +111,18 @@ func (n *Node) serveAdmin() {
 	})
 	locate.IdentifyMethod.Handle(n.clients, func(context.Context, *struct{}) (*string, error) { return new(n.pin.String()), nil })
 	HealthMethod.Handle(n.clients, func(ctx context.Context, _ *struct{}) (*Health, error) { return new(n.Health(ctx)), nil })
+	RosterMethod.Handle(n.clients, func(context.Context, *struct{}) (*cluster.Roster, error) {
+		roster := n.Roster()
+		roster.Voters = n.control.Status().Voters // those that do, not those that are to
+		return &roster, nil
+	})
+	RemoveMethod.Handle(n.clients, forAdministrators(func(ctx context.Context, removal *Removal) (*struct{}, error) {
+		return nil, n.Remove(ctx, *removal)
+	}))
+	BackupMethod.Handle(n.clients, forAdministrators(func(ctx context.Context, dir *string) (*string, error) {
+		path, err := n.Backup(ctx, *dir)
+		return &path, err
+	}))
 	TokenMethod.Handle(n.clients, forAdministrators(func(ctx context.Context, request *TokenRequest) (*string, error) {
 		if n.config.Embedded {
 			return nil, ErrEmbedded

@@ -1,15 +1,21 @@
 package node
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
+	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/hyrax-data/hyrax/internal/cluster"
 	"github.com/hyrax-data/hyrax/internal/hdfs/site"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
@@ -57,6 +63,8 @@ type Config struct {
 	FS vfs.FS
 	// Now is the wall clock, which may jump.
 	Now func() time.Time
+	// Dial opens the connections to other nodes.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
 	// WrapListener lets a test see every connection that the node accepts.
 	WrapListener func(net.Listener) net.Listener
 }
@@ -82,6 +90,9 @@ func (c Config) withDefaults() Config {
 	if c.FS == nil {
 		c.FS = vfs.Default
 	}
+	if c.Dial == nil {
+		c.Dial = platform.Dial
+	}
 	if c.Now == nil {
 		c.Now = time.Now
 	}
@@ -95,4 +106,14 @@ func (c Config) withDefaults() Config {
 		c.Capacity.VCores = DefaultCapacity().VCores
 	}
 	return c
+}
+
+func (c Config) check() error {
+	if c.Voters != 0 && c.Voters != cluster.Voters && c.Voters != cluster.MostVoters {
+		return fmt.Errorf("a cluster cannot have %d voters.\nGive --voters %d or %d", c.Voters, cluster.Voters, cluster.MostVoters)
+	}
+	if b := c.Backup; b.Every < 0 || b.Keep < 0 || slices.ContainsFunc(b.Dirs, func(dir string) bool { return !filepath.IsAbs(dir) }) {
+		return errors.New("backups need absolute paths, and an interval and a number to keep that are above zero")
+	}
+	return nil
 }

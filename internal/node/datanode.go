@@ -26,7 +26,8 @@ func (n *Node) startDataNode(context.Context) error {
 	}
 	n.onClose(func() { n.logFailure("close the block store", store.Close()) })
 
-	server := datanode.New(datanode.Config{Store: store, Keys: n.keys, Mesh: n.mesh, Logger: n.log})
+	server := datanode.New(datanode.Config{Store: store, Keys: n.keys, Mesh: n.mesh, Dial: n.config.Dial, Logger: n.log})
+	n.datanodes.Dial = n.config.Dial
 	n.onClose(server.Close)
 	n.onClose(n.datanodes.Close)
 	go server.Serve(n.listeners[mesh.Data])

@@ -90,6 +90,11 @@ func inspect(disk vfs.FS, dir string) (*identity, error) {
 	if id != nil || err != nil {
 		return id, err
 	}
+	if names, _ := disk.List(store); slices.ContainsFunc(names, func(name string) bool {
+		return name == nextFolder || name == blocksFolder || slices.Contains(groupNames, name)
+	}) {
+		return nil, fmt.Errorf("%s holds data but no Hyrax node's identity, so it was left untouched.\nGive --data an empty directory, or %w", store, errNoIdentity)
+	}
 	// A first start that was cut short leaves only these.
 	if err := requireOnly(disk, store, identityDraft); err != nil {
 		return nil, err
@@ -132,8 +137,8 @@ func LockGroup(dir string) (*Lock, error) {
 	return lock, nil
 }
 
-// HasJoined reports whether dir already holds a member of some cluster.
+// HasJoined reports whether dir already holds a member of some cluster, which needs no token to start.
 func HasJoined(dir string) bool {
 	id, _ := loadIdentity(vfs.Default, filepath.Join(dir, storeFolder))
-	return id != nil
+	return id != nil && (id.Excluded == nil || id.Excluded.Removed)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/hyrax-data/hyrax/internal/cluster"
 	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 )
@@ -30,6 +31,25 @@ type identity struct {
 	// Established is set once the node has served. From then on, missing state is damage and never a new start.
 	Established bool
 	Members     []mesh.Member // as last known
+	// Epoch is zero until the cluster is restored or recovered. SettingAside is set while the node enters one.
+	Epoch        uint64     `json:",omitempty"`
+	SettingAside string     `json:",omitempty"`
+	Excluded     *exclusion `json:",omitempty"`
+}
+
+// errNoIdentity is wrapped by the refusal of a store whose identity is missing or damaged. A restore can mend that.
+var errNoIdentity = errors.New("use `hyrax admin restore`")
+
+// leftBehindBy reports whether there is an identity, and a token from a later epoch.
+func (id *identity) leftBehindBy(token *cluster.JoinToken) bool {
+	return id != nil && token != nil && token.Epoch > id.Epoch
+}
+
+func (id *identity) latestEpoch() uint64 {
+	if id.Excluded != nil {
+		return max(id.Epoch, id.Excluded.Epoch)
+	}
+	return id.Epoch
 }
 
 func (id *identity) encode() []byte {
@@ -47,7 +67,7 @@ func decodeIdentity(text []byte) (*identity, error) {
 	}
 	id := new(identity)
 	if err != nil || checksum != crc32.ChecksumIEEE(body) || json.Unmarshal(body, id) != nil || id.Node == 0 {
-		return nil, errors.New("is damaged.\nRestore it from a copy, or give --data an empty directory and join the cluster again")
+		return nil, fmt.Errorf("is damaged.\nGive --data an empty directory and join the cluster again, or %w", errNoIdentity)
 	}
 	return id, nil
 }
@@ -55,15 +75,10 @@ func decodeIdentity(text []byte) (*identity, error) {
 // loadIdentity returns nil if the store has none.
 func loadIdentity(disk vfs.FS, store string) (*identity, error) {
 	path := disk.PathJoin(store, identityFile)
-	file, err := disk.Open(path)
+	text, err := readFile(disk, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(file)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +87,15 @@ func loadIdentity(disk vfs.FS, store string) (*identity, error) {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	return id, nil
+}
+
+func readFile(disk vfs.FS, path string) ([]byte, error) {
+	file, err := disk.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
 }
 
 func (id *identity) save(disk vfs.FS, store string) error {

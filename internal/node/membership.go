@@ -5,9 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io/fs"
+	"net"
 	"path/filepath"
 	"slices"
 
@@ -16,15 +15,15 @@ import (
 	"github.com/hyrax-data/hyrax/internal/datadir"
 	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/mesh"
-	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
-
-const controlCacheSize = 4 << 20
 
 // establish takes the directory and the ports, and then founds or joins a cluster unless the node has one.
 // In this order, a failure on this machine spends no join token.
 func (n *Node) establish(ctx context.Context) error {
+	if err := n.config.check(); err != nil {
+		return err
+	}
 	var token *cluster.JoinToken
 	if n.config.Join != "" {
 		parsed, err := cluster.ParseJoinToken(n.config.Join)
@@ -33,7 +32,7 @@ func (n *Node) establish(ctx context.Context) error {
 		}
 		token = &parsed
 	}
-	if err := n.takeDirectory(token); err != nil {
+	if err := n.takeDirectory(func() (*identity, error) { return n.acceptDirectory(token) }); err != nil {
 		return err
 	}
 	var peers []string
@@ -45,12 +44,16 @@ func (n *Node) establish(ctx context.Context) error {
 				peers = append(peers, member.Address(mesh.Peer).String())
 			}
 		}
-	} else if token != nil {
+	}
+	rejoins := n.identity.leftBehindBy(token)
+	if token != nil && (n.identity == nil || rejoins) {
 		peers = token.Addresses
 	}
 	var err error
 	if n.self, err = n.listen(ctx, peers, last); err == nil && n.identity == nil {
 		err = n.createIdentity(ctx, token)
+	} else if err == nil && rejoins {
+		err = n.rejoin(ctx, token)
 	}
 	if err == nil {
 		n.self.ID, n.keys = n.identity.Node, auth.NewKeys(n.identity.Secret)
@@ -58,8 +61,9 @@ func (n *Node) establish(ctx context.Context) error {
 	return err
 }
 
-func (n *Node) takeDirectory(token *cluster.JoinToken) (err error) {
-	if _, err = n.acceptDirectory(token); err != nil {
+// takeDirectory locks the data directory, unless accept refuses it. Accept returns its identity, if it has one.
+func (n *Node) takeDirectory(accept func() (*identity, error)) (err error) {
+	if _, err = accept(); err != nil {
 		return err
 	}
 	if n.lock, err = LockDir(n.config.Dir); err != nil {
@@ -67,11 +71,14 @@ func (n *Node) takeDirectory(token *cluster.JoinToken) (err error) {
 	}
 	n.onClose(func() { _ = n.lock.Close() }) // the kernel releases it in any case
 	// Another process may have used the directory between the first look and the lock.
-	if n.identity, err = n.acceptDirectory(token); err != nil {
+	if n.identity, err = accept(); err != nil {
 		return err
 	}
 	n.openLog()
-	return durable.MkdirAll(n.config.FS, n.storePath(""), 0o700)
+	if err := durable.MkdirAll(n.config.FS, n.storePath(""), 0o700); err != nil {
+		return err
+	}
+	return n.finishSettingAside()
 }
 
 func (n *Node) acceptDirectory(token *cluster.JoinToken) (*identity, error) {
@@ -82,6 +89,9 @@ func (n *Node) acceptDirectory(token *cluster.JoinToken) (*identity, error) {
 	id, err := inspect(n.config.FS, dir)
 	if id == nil {
 		return nil, err
+	}
+	if id.Excluded != nil && !id.leftBehindBy(token) {
+		return nil, id.Excluded.explain(dir)
 	}
 	if n.config.Embedded && len(id.Members) > 1 {
 		return nil, fmt.Errorf("the node in %s is one of a cluster of %d, and it is not running.\nStart it with `hyrax up`", dir, len(id.Members))
@@ -98,21 +108,26 @@ func (n *Node) acceptDirectory(token *cluster.JoinToken) (*identity, error) {
 }
 
 func (n *Node) createIdentity(ctx context.Context, token *cluster.JoinToken) error {
-	random := make([]byte, 8+auth.SecretSize)
-	_, _ = rand.Read(random) // never fails
-	// The top bits stay clear of the ids that Raft reserves, and the low one of zero.
-	id := &identity{Node: mesh.ID(binary.BigEndian.Uint64(random)>>1 | 1), Secret: random[8:], Founder: token == nil}
+	id := &identity{Node: newNodeID(), Secret: make([]byte, auth.SecretSize), Founder: token == nil}
+	_, _ = rand.Read(id.Secret) // never fails
 	if token != nil {
 		welcome, err := token.Join(ctx)
 		if err != nil {
 			return fmt.Errorf("cannot join the cluster: %w", err)
 		}
-		id.Secret, id.Members = welcome.Secret, welcome.Members
+		id.Secret, id.Members, id.Epoch = welcome.Secret, welcome.Members, welcome.Epoch
 	}
 	n.self.ID = id.Node
 	id.Members = append(id.Members, n.self)
 	n.identity = id
 	return id.save(n.config.FS, n.storePath(""))
+}
+
+func newNodeID() mesh.ID {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // never fails
+	// The top bits stay clear of the ids that Raft reserves, and the low one of zero.
+	return mesh.ID(binary.BigEndian.Uint64(random[:])>>1 | 1)
 }
 
 func (n *Node) loadIdentity() identity {
@@ -136,77 +151,56 @@ func (n *Node) updateIdentity(change func(*identity)) error {
 	return nil
 }
 
-// rememberMembers never shortens the list: a node that is replaying its log sees early, shorter ones.
-func (n *Node) rememberMembers(members []mesh.Member) {
+// rememberMembers drops only those that were removed: a node that is replaying its log sees early, shorter lists.
+func (n *Node) rememberMembers(roster cluster.Roster) {
 	n.logFailure("save the member list", n.updateIdentity(func(id *identity) {
-		unlisted := slices.DeleteFunc(slices.Clone(id.Members), func(old mesh.Member) bool {
-			return slices.ContainsFunc(members, func(m mesh.Member) bool { return m.ID == old.ID })
+		id.Members = slices.DeleteFunc(slices.Concat(roster.Members, unlisted(id.Members, roster.Members)), func(m mesh.Member) bool {
+			return slices.Contains(roster.Removed, m.ID)
 		})
-		id.Members = slices.Concat(members, unlisted)
 	}))
 }
 
-func (n *Node) startCluster(context.Context) error {
+// unlisted returns those of the members that are not in list.
+func unlisted(members, list []mesh.Member) []mesh.Member {
+	return slices.DeleteFunc(slices.Clone(members), func(member mesh.Member) bool {
+		return slices.ContainsFunc(list, func(m mesh.Member) bool { return m.ID == member.ID })
+	})
+}
+
+func (n *Node) startCluster(ctx context.Context) error {
 	certificates, err := n.keys.NodeTLS(n.self.ID.String())
 	if err != nil {
 		return err
 	}
-	transport := mesh.TLS{Self: n.self, Identity: certificates}
-	n.pin, n.mesh, n.clients = certificates.Pin(), mesh.New(n.self, transport, n.log), rpc.NewServer(n.log)
-	n.mesh.Learn(n.identity.Members...)
+	id := n.loadIdentity()
+	transport := mesh.TLS{Self: n.self, Identity: certificates, Epoch: id.Epoch, Connect: n.config.Dial}
+	n.pin, n.mesh, n.clients = certificates.Pin(), mesh.New(n.self, transport, n.log), rpc.NewLimitedServer(n.log, rpc.ClientLimits())
+	n.mesh.Learn(id.Members...)
 	n.onClose(n.mesh.Close)
-	if n.control, err = n.openReplog("control", cluster.Machine{}, cluster.CommandVersion, controlCacheSize); err != nil {
+	cluster.ServeStanding(n.mesh, n.log, n.describeStanding)
+	go transport.Serve(n.listeners[mesh.Peer], n.mesh, n.serveStranger, n.log)
+	// Before the groups run, so that old voters that start together cannot act as a cluster again.
+	if err := n.checkStanding(ctx, id.Members); err != nil {
+		return err
+	}
+	if n.control, err = n.openReplog(controlGroup, cluster.Machine{}, cluster.CommandVersion, controlCacheSize); err != nil {
 		return err
 	}
 	n.cluster = cluster.Start(cluster.Config{
-		Mesh: n.mesh, Control: n.control, Secret: n.identity.Secret, Pin: n.pin, Changed: n.rememberMembers, Logger: n.log,
+		Mesh: n.mesh, Control: n.control, Secret: id.Secret, Pin: n.pin, Epoch: id.Epoch,
+		Voters: n.config.Voters, DeadAfter: n.config.Site.DeadAfter, Changed: n.rememberMembers, Logger: n.log,
 	})
 	n.onClose(n.cluster.Close)
-	go transport.Serve(n.listeners[mesh.Peer], n.mesh, n.cluster.ServeStranger, n.log)
 	return nil
 }
 
-// openGroup starts this node's member of a replicated group, whose members then follow the cluster's.
-func (n *Node) openGroup(name string, machine replog.Machine, version uint8, cacheSize int64) (*replog.Group, error) {
-	group, err := n.openReplog(name, machine, version, cacheSize)
-	if err == nil {
-		n.cluster.Govern(group)
+func (n *Node) serveStranger(conn net.Conn) {
+	select {
+	case <-n.built:
+		n.cluster.ServeStranger(conn)
+	case <-n.ctx.Done():
+		_ = conn.Close()
 	}
-	return group, err
-}
-
-func (n *Node) openReplog(name string, machine replog.Machine, version uint8, cacheSize int64) (*replog.Group, error) {
-	if err := n.checkNotLost(name); err != nil {
-		return nil, err
-	}
-	id := n.loadIdentity()
-	group, err := replog.Open(replog.Config{
-		Name: name, Dir: n.storePath(name), FS: n.config.FS, Net: n.mesh, Bootstrap: id.Founder && !id.Established,
-		Machine: machine, Version: version, CacheSize: cacheSize, Now: n.config.Now, Logger: n.log,
-	})
-	if err != nil {
-		return nil, err
-	}
-	n.onClose(func() { n.logFailure("close the "+name+" group", group.Close()) })
-	go func() {
-		select {
-		case <-group.Failed():
-			n.fail(group.Err())
-		case <-n.ctx.Done():
-		}
-	}()
-	return group, nil
-}
-
-// checkNotLost refuses to start a service empty under the old id. That would forget votes, make
-// every block look deleted, or pass over a disk that is not mounted.
-func (n *Node) checkNotLost(name string) error {
-	names, err := n.config.FS.List(n.storePath(name))
-	if n.loadIdentity().Established && len(names) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return fmt.Errorf("%s is missing or empty, so the node will not start.\n"+
-			"Put it back, or give --data an empty directory and join the cluster again", n.storePath(name))
-	}
-	return nil
 }
 
 // storePath returns the path, on Config.FS, of a service's durable state.

@@ -32,6 +32,9 @@ const promotionPatience = 5 * time.Second
 // errStopRequested is the cause of an orderly stop.
 var errStopRequested = errors.New("the node was asked to stop")
 
+// errKilled is the cause of a stop in which the node does nothing for the others.
+var errKilled = fmt.Errorf("%w at once", errStopRequested)
+
 // Node is one member of a cluster, with all of its services.
 type Node struct {
 	config Config
@@ -59,6 +62,8 @@ type Node struct {
 
 	datanodes transfer.Pool // for the node's own clients
 
+	built, ready chan struct{} // closed once every service is there, and once the node first serves
+	readyOnce    sync.Once
 	takingBlocks <-chan struct{} // closed once the NameNode places blocks here
 
 	ctx       context.Context // ends, with the cause, when the node must stop
@@ -72,15 +77,20 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	if !platform.CanRunNode {
 		return nil, errors.New("a node needs Linux or macOS.\nPoint the tools at a cluster with --cluster HOST")
 	}
-	n := &Node{config: config.withDefaults(), listeners: map[mesh.Port]net.Listener{}}
-	n.ctx, n.stop = context.WithCancelCause(context.Background())
-	for _, step := range []func(context.Context) error{n.establish, n.startCluster, n.startNameNode, n.startDataNode, n.startWeb, n.startTrash, n.startYARN, n.startDataflow, n.open} {
+	n := newNode(config)
+	for _, step := range []func(context.Context) error{n.establish, n.startCluster, n.startNameNode, n.startDataNode, n.startWeb, n.startTrash, n.startYARN, n.startDataflow, n.startBackups, n.open} {
 		if err := step(ctx); err != nil {
 			n.Close()
 			return nil, explainDisk(err, config.Dir)
 		}
 	}
 	return n, nil
+}
+
+func newNode(config Config) *Node {
+	n := &Node{config: config.withDefaults(), listeners: map[mesh.Port]net.Listener{}, built: make(chan struct{}), ready: make(chan struct{})}
+	n.ctx, n.stop = context.WithCancelCause(context.Background())
+	return n
 }
 
 func (n *Node) startYARN(context.Context) (err error) {
@@ -97,8 +107,15 @@ func (n *Node) startYARN(context.Context) (err error) {
 func (n *Node) open(context.Context) error {
 	gate := auth.NewGate(n.keys, uint32(os.Geteuid()), n.config.Trust)
 	n.serveAdmin()
+	close(n.built)
+	n.cluster.Steward()
+	var watchers sync.WaitGroup
+	watchers.Go(n.watchStanding)
+	watchers.Go(n.hangUpWhenLeaderless)
+	n.onClose(watchers.Wait)
 	n.mesh.Start()
 	n.onClose(n.mesh.Close)
+	n.onClose(n.resign)
 	n.onClose(n.clients.Close)
 	n.onClose(n.dataflow.Drain)
 	if n.config.Embedded {
@@ -111,6 +128,18 @@ func (n *Node) open(context.Context) error {
 		go n.clients.Serve(n.tutorial, gate)
 	}
 	return nil
+}
+
+// resign spares the others an election.
+func (n *Node) resign() {
+	if errors.Is(context.Cause(n.ctx), errKilled) {
+		return
+	}
+	var groups sync.WaitGroup
+	for _, group := range n.Groups() {
+		groups.Go(group.Resign)
+	}
+	groups.Wait()
 }
 
 // AwaitReady returns once the node is a member, at its present addresses, of a cluster that has a majority, and takes blocks.
@@ -131,6 +160,7 @@ func (n *Node) AwaitReady(ctx context.Context) error {
 		defer stop()
 		n.logFailure("give this node its vote", n.cluster.AwaitVoters(patience))
 	}
+	n.readyOnce.Do(func() { close(n.ready) })
 	return explainDisk(n.updateIdentity(func(id *identity) { id.Established = true }), n.config.Dir)
 }
 
@@ -157,6 +187,12 @@ func (n *Node) Close() {
 			closer()
 		}
 	})
+}
+
+// Kill is Close for a test that has cut the node off: it does not try to hand its leadership on.
+func (n *Node) Kill() {
+	n.stop(errKilled)
+	n.Close()
 }
 
 func (n *Node) onClose(closer func()) { n.closers = append(n.closers, closer) }

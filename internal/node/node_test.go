@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +18,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/daemon"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 )
@@ -146,30 +149,97 @@ func TestFullDiskAtFirstStart(t *testing.T) {
 	refused(t, Config{Dir: t.TempDir(), FS: full}, "Free some space")
 }
 
-func TestPowerCutAtEachStepOfTheFirstStart(t *testing.T) {
-	disk := vfs.NewCrashableMem()
+// cutAtEachStep returns a disk, and a function that returns what would be left of it by a power cut, and by a kill, before each sync or rename.
+func cutAtEachStep(disk *vfs.MemFS) (vfs.FS, func() []*vfs.MemFS) {
 	var mu sync.Mutex
 	var cuts []*vfs.MemFS
 	watched := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {
+		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpRename {
 			mu.Lock()
 			defer mu.Unlock()
-			cuts = append(cuts, disk.CrashClone(vfs.CrashCloneCfg{}))
+			killed := vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}
+			cuts = append(cuts, disk.CrashClone(vfs.CrashCloneCfg{}), disk.CrashClone(killed))
 		}
 		return nil
 	}))
-	dir := t.TempDir()
-	start(t, Config{Dir: dir, FS: watched}).Close()
-	if len(cuts) < 10 {
-		t.Fatalf("the start made only %d syncs", len(cuts))
+	return watched, func() []*vfs.MemFS {
+		mu.Lock()
+		defer mu.Unlock()
+		return cuts
 	}
-	for step, cut := range cuts {
+}
+
+func TestKillOrPowerCutAtEachStepOfTheFirstStart(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	disk, cuts := cutAtEachStep(vfs.NewCrashableMem())
+	start(t, Config{Dir: dir, FS: disk}).Close()
+	if len(cuts()) < 20 {
+		t.Fatalf("the start had only %d steps", len(cuts()))
+	}
+	for step, cut := range cuts() {
 		n, err := tryStart(t, Config{Dir: dir, FS: cut})
 		if err != nil {
-			t.Fatalf("after a cut before sync %d: %v", step, err)
+			t.Fatalf("after cut %d: %v", step, err)
 		}
 		n.Close()
 	}
+}
+
+func TestKillOrPowerCutAtEachStepOfARestore(t *testing.T) {
+	t.Parallel()
+	dir, memory := t.TempDir(), vfs.NewCrashableMem()
+	n := start(t, Config{Dir: dir, FS: memory})
+	must(t, connect(t, n).Mkdir("/before", 0o755))
+	file, err := n.Backup(t.Context(), t.TempDir())
+	must(t, err)
+	must(t, connect(t, n).Mkdir("/after", 0o755))
+	n.Close()
+	disk, cuts := cutAtEachStep(memory)
+	_, err = Recover(t.Context(), Config{Dir: dir, FS: disk}, Recovery{Backup: file})
+	must(t, err)
+	outcomes := map[bool]int{}
+	for step, cut := range cuts() {
+		n := start(t, Config{Dir: dir, FS: cut})
+		client, restored := connect(t, n), n.loadIdentity().Epoch != 0
+		_, before := client.Stat("/before")
+		if _, after := client.Stat("/after"); before != nil || restored != errors.Is(after, fs.ErrNotExist) {
+			t.Fatalf("after cut %d, restored is %v, and the directories give %v and %v", step, restored, before, after)
+		}
+		outcomes[restored]++
+		n.Close()
+	}
+	if len(outcomes) != 2 {
+		t.Errorf("the cuts gave only %v", outcomes)
+	}
+}
+
+func connect(t *testing.T, n *Node) *hdfs.Client {
+	client, err := hdfs.Connect(t.Context(), hdfs.Options{Cluster: n.Status().HDFS[0].String()})
+	must(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+func TestMkdirTheMomentThatThePortOpens(t *testing.T) {
+	config := Config{Dir: t.TempDir()}
+	first := start(t, config)
+	address := first.Status().HDFS[0]
+	first.Close()
+	made := make(chan error, 1)
+	config.WrapListener = func(listener net.Listener) net.Listener {
+		if listener.Addr().String() == address.String() { // nothing but the listener exists yet
+			client, err := hdfs.Connect(t.Context(), hdfs.Options{Cluster: address.String()})
+			must(t, err)
+			go func() { made <- errors.Join(client.Mkdir("/early", 0o755), client.Close()) }()
+			time.Sleep(50 * time.Millisecond)
+		}
+		return listener
+	}
+	config.Ports = FreePorts()
+	config.Ports[mesh.HDFS] = address.Port
+	start(t, config)
+	must(t, <-made)
 }
 
 func TestJoining(t *testing.T) {

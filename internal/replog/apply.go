@@ -62,19 +62,6 @@ func (a *applier) load() error {
 	return r.err
 }
 
-// found starts the state of a group of one. It begins after a first entry that
-// no log holds, so that every later member is sent a snapshot with the members.
-func (a *applier) found(self uint64) error {
-	a.begin()
-	a.setNumbers(installedKey, 1)
-	a.setMembers(raftpb.EnsureConfState(&raftpb.ConfState{Voters: []uint64{self}}))
-	if err := a.commit(1, 1); err != nil {
-		return err
-	}
-	a.installed = 1
-	return nil
-}
-
 func (a *applier) begin() {
 	batch := a.db.NewIndexedBatch()
 	// Only this goroutine changes the version.

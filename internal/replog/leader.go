@@ -46,7 +46,7 @@ func (l *loop) publish() bool {
 		v.reign, v.endReign = old.reign, old.endReign
 	} else {
 		v.reign, v.endReign = context.WithCancel(l.g.ctx)
-		l.proposer.sent = 0
+		l.proposer.sent, l.reignedAt = 0, l.ticks
 	}
 	// Raft also drops the answer to a member that did not yet know the members.
 	l.readQueue.question = nil
@@ -90,7 +90,7 @@ func (g *Group) awaitView(ctx context.Context, good func(*view) bool) (*view, er
 	if good(v) && g.ctx.Err() == nil {
 		return v, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, ErrNoLeader)
+	ctx, cancel := context.WithTimeoutCause(ctx, Patience, ErrNoLeader)
 	defer cancel()
 	for ; !good(v) || g.ctx.Err() != nil; v = g.view.Load() {
 		if err := g.await(ctx, v.replaced); err != nil {
@@ -166,7 +166,7 @@ func (g *Group) AtLeader(ctx context.Context, try func(ctx context.Context, lead
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case giveUp.IsZero():
-			giveUp = time.Now().Add(patience)
+			giveUp = time.Now().Add(Patience)
 		case time.Now().After(giveUp):
 			return fmt.Errorf("%w (node %v: %s)", ErrNoLeader, v.Leader, err.Error())
 		}

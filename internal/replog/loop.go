@@ -35,8 +35,10 @@ type loop struct {
 	arriving  *snapshotFiles // the snapshot that Raft was just told of
 
 	leader    uint64
+	vacancy   vacancy
 	ticks     int
 	ledAt     int // the last tick with a leader
+	reignedAt int // the tick at which the leader or the term last changed
 	heardAt   int // the last tick with a message from the leader
 	unflushed int // bytes of log applied since the last flush began
 	flushing  <-chan struct{}
@@ -113,6 +115,10 @@ func (l *loop) queueRead(w *readWaiter) {
 
 func (l *loop) receive(in inbound) {
 	m := in.message
+	if m == nil {
+		l.streamEnded(in.ended)
+		return
+	}
 	if m.GetFrom() == l.leader {
 		l.heardAt = l.ticks
 	}
@@ -150,6 +156,7 @@ func (l *loop) tick() {
 		_ = l.raft.ForgetLeader()
 	}
 	l.raft.Tick()
+	l.campaignInTurn()
 	l.campaignIfAlone()
 	l.tickProposals()
 	l.tickReads()
@@ -159,7 +166,7 @@ func (l *loop) tick() {
 // outOfPatience reports whether a call that came at a tick has since spent too
 // long without a leader.
 func (l *loop) outOfPatience(arrived int) bool {
-	return l.ticks-max(arrived, l.ledAt) > int(patience/tickInterval)
+	return l.ticks-max(arrived, l.ledAt) > int(Patience/tickInterval)
 }
 
 func (l *loop) campaignIfAlone() {
@@ -210,6 +217,7 @@ func (l *loop) persist(rd *raft.Ready) error {
 	if !mustSync {
 		return nil
 	}
+	defer l.coverSync()()
 	l.reserve.check()
 	if _, err := l.log.Append(l.state, rd.Entries); err != nil {
 		return err

@@ -24,13 +24,8 @@ func openLoop(g *Group) (_ *loop, err error) {
 	cfg := &g.cfg
 	l := &loop{g: g, self: uint64(cfg.Net.Self()), peers: map[uint64]*peer{}}
 	l.reserve = reserve{fs: cfg.FS, dir: cfg.Dir}
-	if err := cfg.FS.RemoveAll(cfg.FS.PathJoin(cfg.Dir, incomingDir)); err != nil {
+	if err := g.makeFolders(); err != nil {
 		return nil, err
-	}
-	for _, name := range []string{"", logDir, stateDir} {
-		if err := durable.MkdirAll(cfg.FS, cfg.FS.PathJoin(cfg.Dir, name), 0o700); err != nil {
-			return nil, err
-		}
 	}
 	l.reserve.check() // on a full disk, this makes room to start
 	var contents wal.Contents
@@ -40,12 +35,29 @@ func openLoop(g *Group) (_ *loop, err error) {
 	if g.store, err = openStore(g); err != nil {
 		return nil, errors.Join(err, l.log.Close())
 	}
-	l.applier = applier{machine: cfg.Machine, version: cfg.Version, db: g.store.db, cache: g.store.cache}
+	l.applier = g.newApplier()
 	if err := g.unlessWedged(func() error { return l.recover(contents) }); err != nil {
 		_ = g.unlessWedged(g.store.close) // the first error is the one to tell
 		return nil, errors.Join(err, l.log.Close())
 	}
 	return l, nil
+}
+
+func (g *Group) makeFolders() error {
+	disk, dir := g.cfg.FS, g.cfg.Dir
+	if err := disk.RemoveAll(disk.PathJoin(dir, incomingDir)); err != nil {
+		return err
+	}
+	for _, name := range []string{"", logDir, stateDir} {
+		if err := durable.MkdirAll(disk, disk.PathJoin(dir, name), 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *Group) newApplier() applier {
+	return applier{machine: g.cfg.Machine, version: g.cfg.Version, db: g.store.db, cache: g.store.cache}
 }
 
 // recover fits the log to the state, and starts Raft on both.
@@ -55,7 +67,7 @@ func (l *loop) recover(contents wal.Contents) error {
 		return err
 	}
 	if l.g.cfg.Bootstrap && a.index == 0 && contents.State.Term == 0 {
-		if err := l.found(); err != nil {
+		if err := l.g.found(a, l.self, nil); err != nil {
 			return err
 		}
 	}
@@ -65,17 +77,12 @@ func (l *loop) recover(contents wal.Contents) error {
 	l.state.Commit = max(l.state.Commit, a.index)
 
 	var err error
-	switch {
-	case continues(contents, a.index, a.term):
+	if continues(contents, a.index, a.term) {
 		l.tail.restore(contents.Entries, a.index, a.term)
 		_, err = l.log.Append(l.state, nil)
-	case a.index == a.installed && contents.State.Commit <= a.index:
-		// The state was installed, and a crash came before the log was reset.
+	} else if err = a.checkInstalled(contents); err == nil {
 		l.tail.restore(nil, a.index, a.term)
 		err = l.log.Reset(l.state, a.index)
-	default:
-		err = fmt.Errorf("%w: it ends at entry %d and does not join the state, which is at entry %d",
-			wal.ErrCorrupt, contents.Last, a.index)
 	}
 	if err != nil {
 		return err
@@ -83,15 +90,37 @@ func (l *loop) recover(contents wal.Contents) error {
 	return l.startRaft()
 }
 
-func (l *loop) found() error {
-	if err := l.applier.found(l.self); err != nil {
+// checkInstalled accepts a log that does not lead on from the state only if the state was
+// founded or installed whole, and the log was yet to be reset.
+func (a *applier) checkInstalled(log wal.Contents) error {
+	if a.index == a.installed && log.State.Commit <= a.index {
+		return nil
+	}
+	return fmt.Errorf("%w: it ends at entry %d and does not join the state, which is at entry %d", wal.ErrCorrupt, log.Last, a.index)
+}
+
+// found durably makes the state that of a group of one, after running first if there is one. The group begins
+// after an entry that no log holds, so that every later member is sent a snapshot with the members.
+func (g *Group) found(a *applier, self uint64, first func(*Tx) error) error {
+	index, tx := a.index+1, &a.tx
+	a.begin()
+	if first != nil {
+		tx.time, tx.index = g.cfg.Now(), index
+		tx.Fail(first(tx))
+		// The old members come back with empty logs, and count their starts from one again.
+		tx.Fail(tx.batch.DeleteRange([]byte{originSpace}, []byte{originSpace + 1}, nil))
+	}
+	a.setNumbers(installedKey, index)
+	a.setMembers(raftpb.EnsureConfState(&raftpb.ConfState{Voters: []uint64{self}}))
+	if err := a.commit(index, a.term+1); err != nil {
 		return err
 	}
-	flushed, err := l.applier.db.AsyncFlush()
+	a.installed = index
+	flushed, err := a.db.AsyncFlush()
 	if err != nil {
 		return err
 	}
-	return l.g.await(context.Background(), flushed)
+	return g.await(context.Background(), flushed)
 }
 
 // continues reports whether a log leads on from the given entry.
@@ -109,7 +138,7 @@ func (l *loop) startRaft() (err error) {
 	l.raft, err = raft.NewRawNode(&raft.Config{
 		ID:                        l.self,
 		ElectionTick:              electionTicks,
-		HeartbeatTick:             2,
+		HeartbeatTick:             heartbeatTicks,
 		Storage:                   &l.tail,
 		Applied:                   l.applier.index,
 		MaxSizePerMsg:             maxMessageBytes,

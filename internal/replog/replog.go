@@ -33,10 +33,12 @@ import (
 const MaxCommand = 16 << 20
 
 const (
-	tickInterval  = 50 * time.Millisecond
-	electionTicks = 10
-	// patience is how long a call is held without a leader.
-	patience = 3 * time.Second
+	tickInterval      = 50 * time.Millisecond
+	electionTicks     = 10
+	heartbeatTicks    = 2
+	heartbeatInterval = heartbeatTicks * tickInterval
+	// Patience is how long a call is held without a leader.
+	Patience = 3 * time.Second
 )
 
 var (
@@ -119,6 +121,19 @@ type Group struct {
 
 // Open starts this node's member of a group from what its directory holds.
 func Open(cfg Config) (*Group, error) {
+	g := newGroup(cfg)
+	l, err := openLoop(g)
+	if err != nil {
+		g.stop(err)
+		return nil, cmp.Or(g.Err(), fmt.Errorf("open the %s group in %s: %w", cfg.Name, cfg.Dir, withRemedy(err)))
+	}
+	g.closed = sync.OnceValue(func() error { return g.shutDown(l) })
+	g.listen()
+	g.spawn(l.run)
+	return g, nil
+}
+
+func newGroup(cfg Config) *Group {
 	cfg.setDefaults()
 	g := &Group{
 		cfg:       cfg,
@@ -129,15 +144,7 @@ func Open(cfg Config) (*Group, error) {
 		failed:    make(chan struct{}),
 	}
 	g.ctx, g.stop = context.WithCancelCause(context.Background())
-	l, err := openLoop(g)
-	if err != nil {
-		g.stop(err)
-		return nil, cmp.Or(g.Err(), fmt.Errorf("open the %s group in %s: %w", cfg.Name, cfg.Dir, withRemedy(err)))
-	}
-	g.closed = sync.OnceValue(func() error { return g.shutDown(l) })
-	g.listen()
-	g.spawn(l.run)
-	return g, nil
+	return g
 }
 
 func (c *Config) setDefaults() {

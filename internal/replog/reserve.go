@@ -68,5 +68,5 @@ func withRemedy(err error) error {
 	if !errors.Is(err, wal.ErrCorrupt) {
 		return err
 	}
-	return fmt.Errorf("%w; restore the data directory from a copy, or, if other nodes are healthy, empty it and join them again", err)
+	return fmt.Errorf("%w; if other nodes are healthy, empty the data directory and join them again, or else use `hyrax admin restore`", err)
 }

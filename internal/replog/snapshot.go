@@ -59,24 +59,10 @@ func writeSnapshot(conn net.Conn, m *raftpb.Message, it *pebble.Iterator) error 
 	if err != nil {
 		return err
 	}
-	for more := it.First(); more; {
-		if err := writeAll(conn, buf); err != nil {
-			return err
-		}
-		for buf = append(buf[:0], 0, 0, 0, 0); more && len(buf) < chunkSize; more = it.Next() {
-			key := it.Key()
-			value, err := it.ValueAndErr()
-			if err != nil {
-				return err
-			}
-			buf = append(append(encodeNumbers(buf, uint64(len(key)), uint64(len(value))), key...), value...)
-		}
-		binary.BigEndian.PutUint32(buf, uint32(len(buf)-4))
-	}
-	if err := it.Error(); err != nil {
+	if err := writeAll(conn, buf); err != nil {
 		return err
 	}
-	if err := writeAll(conn, append(buf, 0, 0, 0, 0)); err != nil {
+	if err := writePairs(it, func(frame []byte) error { return writeAll(conn, frame) }); err != nil {
 		return err
 	}
 	if err := conn.SetReadDeadline(time.Now().Add(time.Minute)); err != nil {
@@ -86,19 +72,44 @@ func writeSnapshot(conn net.Conn, m *raftpb.Message, it *pebble.Iterator) error 
 	return err
 }
 
+// writePairs writes every key with its value, and then the empty frame.
+func writePairs(it *pebble.Iterator, write func(frame []byte) error) error {
+	var buf []byte
+	for more := it.First(); more; {
+		for buf = append(buf[:0], 0, 0, 0, 0); more && len(buf) < chunkSize; more = it.Next() {
+			value, err := it.ValueAndErr()
+			if err != nil {
+				return err
+			}
+			buf = appendPair(buf, it.Key(), value)
+		}
+		binary.BigEndian.PutUint32(buf, uint32(len(buf)-4))
+		if err := write(buf); err != nil {
+			return err
+		}
+	}
+	if err := it.Error(); err != nil {
+		return err
+	}
+	return write(make([]byte, 4))
+}
+
+func appendPair(buf, key, value []byte) []byte {
+	return append(append(encodeNumbers(buf, uint64(len(key)), uint64(len(value))), key...), value...)
+}
+
 func (g *Group) receiveSnapshot(conn net.Conn) error {
 	m, err := g.readMessage(patientReader{conn}, nil)
 	if err != nil {
 		return err
 	}
-	files := &snapshotFiles{store: g.store, fs: g.cfg.FS, handled: make(chan struct{}), from: []byte{0}}
-	files.dir = files.fs.PathJoin(g.cfg.Dir, incomingDir, rand.Text())
+	files := g.newSnapshotFiles()
 	defer files.remove()
 	if err := files.receive(patientReader{conn}, m.GetSnapshot().GetMetadata().GetIndex()); err != nil {
 		g.cfg.Logger.Warn("cannot receive a snapshot", "error", err)
 		return err
 	}
-	if err := send(g.ctx, g, g.inbox, inbound{m, files}); err != nil {
+	if err := send(g.ctx, g, g.inbox, inbound{message: m, snapshot: files}); err != nil {
 		return err
 	}
 	if err := g.await(g.ctx, files.handled); err != nil {
@@ -131,6 +142,11 @@ type snapshotFiles struct {
 	table *sstable.Writer
 	from  []byte // where the open table's span starts
 	size  int
+}
+
+func (g *Group) newSnapshotFiles() *snapshotFiles {
+	dir := g.cfg.FS.PathJoin(g.cfg.Dir, incomingDir, rand.Text())
+	return &snapshotFiles{store: g.store, fs: g.cfg.FS, dir: dir, handled: make(chan struct{}), from: []byte{0}}
 }
 
 func (s *snapshotFiles) receive(r io.Reader, index uint64) (err error) {

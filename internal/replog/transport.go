@@ -33,13 +33,14 @@ func (g *Group) snapshotService() string { return "replog.1/" + g.cfg.Name + "/s
 type inbound struct {
 	message  *raftpb.Message
 	snapshot *snapshotFiles
+	ended    uint64 // in place of a message: the node whose stream has ended
 }
 
 // peer is the way out to another node.
 type peer struct {
-	queue   chan *raftpb.Message
-	stop    context.CancelFunc
-	heardAt int // tick
+	queue           chan *raftpb.Message
+	stop            context.CancelFunc
+	madeAt, heardAt int // ticks
 }
 
 // sendMessages sends either the messages that must wait for the disk, or the rest.
@@ -64,7 +65,7 @@ func (l *loop) peer(id uint64) *peer {
 	p := l.peers[id]
 	if p == nil {
 		ctx, stop := context.WithCancel(l.g.ctx)
-		p = &peer{queue: make(chan *raftpb.Message, peerQueueLength), stop: stop, heardAt: -electionTicks}
+		p = &peer{queue: make(chan *raftpb.Message, peerQueueLength), stop: stop, madeAt: l.ticks, heardAt: -electionTicks}
 		l.peers[id] = p
 		l.g.spawn(func() { l.g.feed(ctx, id, p.queue) })
 	}
@@ -112,6 +113,13 @@ func (g *Group) withConn(ctx context.Context, id uint64, service string, use fun
 
 // writeMessages writes m and then the queue, until it fails.
 func writeMessages(ctx context.Context, conn net.Conn, m *raftpb.Message, queue chan *raftpb.Message) (err error) {
+	// Nothing comes back, so a read ends only with the stream. Unless that is noticed, the next message is lost.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		_, _ = conn.Read(make([]byte, 1))
+		cancel()
+	}()
 	var buf []byte
 	for {
 		if buf, err = appendMessage(buf, m); err != nil {
@@ -209,6 +217,7 @@ func (g *Group) serve(service string, handle func(net.Conn) error) {
 
 func (g *Group) readMessages(conn net.Conn) error {
 	r, buf := bufio.NewReaderSize(conn, 16<<10), make([]byte, 4<<10)
+	defer func() { _ = send(g.ctx, g, g.inbox, inbound{ended: uint64(mesh.PeerOf(conn))}) }() // fails only once stopped
 	for {
 		m, err := g.readMessage(r, buf)
 		if err != nil {

@@ -78,9 +78,7 @@ func (c *Cluster) Add() int {
 		m.disk = vfs.NewCrashableMem()
 	}
 	if up := slices.IndexFunc(c.members, func(m *member) bool { return m.running != nil }); up >= 0 {
-		var err error
-		m.config.Join, err = c.members[up].running.IssueToken(c.t.Context(), node.TokenRequest{Uses: 1, Lifetime: startTimeout})
-		c.check(err)
+		m.config.Join = c.Token(up)
 	} else if i > 0 {
 		c.check(errors.New("no node is up for a new one to join"))
 	}
@@ -120,14 +118,28 @@ func (c *Cluster) WebAddress(i int) string { return c.members[i].status.Web[0].S
 func (c *Cluster) Dir(i int) string { return c.members[i].config.Dir }
 
 // Stop shuts a node down in good order.
-func (c *Cluster) Stop(i int) {
-	if m := c.members[i]; m.running != nil {
-		if err := m.running.Err(); err != nil {
-			c.t.Errorf("node %d had failed: %v", i, err)
-		}
-		m.running.Close()
-		m.running = nil
+func (c *Cluster) Stop(i int) { c.stop(i, (*node.Node).Close) }
+
+func (c *Cluster) stop(i int, how func(*node.Node)) {
+	if err := c.members[i].stop(how); err != nil {
+		c.t.Errorf("node %d had failed: %v", i, err)
 	}
+}
+
+// Reap kills a node that may have stopped by itself, and returns why it did. Its disk stays as it is.
+func (c *Cluster) Reap(i int) error {
+	c.members[i].sockets.sever()
+	return c.members[i].stop((*node.Node).Kill)
+}
+
+func (m *member) stop(how func(*node.Node)) error {
+	if m.running == nil {
+		return nil
+	}
+	err := m.running.Err()
+	how(m.running)
+	m.running = nil
+	return err
 }
 
 // Kill stops nodes with no word to anyone.
@@ -142,7 +154,7 @@ func (c *Cluster) Kill(nodes ...int) {
 		}
 	}
 	for _, i := range nodes {
-		c.Stop(i)
+		c.stop(i, (*node.Node).Kill)
 	}
 }
 
@@ -163,27 +175,47 @@ func (c *Cluster) Restart(nodes ...int) {
 	ctx, cancel := context.WithTimeout(c.t.Context(), startTimeout)
 	defer cancel()
 	for _, i := range nodes {
-		c.check(c.members[i].start(ctx))
+		c.check(c.Launch(i))
 	}
 	for _, i := range nodes {
-		m := c.members[i]
-		c.check(m.running.AwaitReady(ctx))
-		m.status, m.id = m.running.Status(), m.running.ID()
+		c.check(c.Await(ctx, i))
 	}
 }
 
-func (m *member) start(ctx context.Context) (err error) {
+// Launch starts a node that is down, and does not wait for it.
+func (c *Cluster) Launch(i int) (err error) {
+	m := c.members[i]
 	if m.running != nil {
 		return errors.New("the node is running: call Stop or Kill first")
 	}
-	m.sockets = new(sockets)
-	m.config.WrapListener = m.sockets.watch
 	if m.disk != nil {
 		m.config.FS = m.disk
 	}
-	m.running, err = node.Start(ctx, m.config)
+	m.sockets = new(sockets)
+	m.running, err = node.Start(c.t.Context(), m.sockets.watch(m.config))
 	return err
 }
+
+// Await waits until a node that was launched serves.
+func (c *Cluster) Await(ctx context.Context, i int) error {
+	m := c.members[i]
+	err := m.running.AwaitReady(ctx)
+	if err == nil {
+		m.status, m.id = m.running.Status(), m.running.ID()
+	}
+	return err
+}
+
+// Token returns a join token from a node that is up.
+func (c *Cluster) Token(i int) string {
+	c.t.Helper()
+	token, err := c.members[i].running.IssueToken(c.t.Context(), node.TokenRequest{Uses: 1, Lifetime: startTimeout})
+	c.check(err)
+	return token
+}
+
+// Log returns what the nodes have logged.
+func (c *Cluster) Log() string { return c.log.String() }
 
 func (c *Cluster) check(err error) {
 	c.t.Helper()

@@ -1,21 +1,43 @@
 package nodetest
 
 import (
+	"context"
 	"io"
 	"net"
 	"sync"
+
+	"github.com/hyrax-data/hyrax/internal/node"
+	"github.com/hyrax-data/hyrax/internal/platform"
 )
 
-// sockets records all that a node accepts. With those closed it hears nothing new, and so has nothing new to acknowledge.
+// sockets records all that a node accepts, and its connections to other nodes. With those closed it can tell no one anything.
 type sockets struct {
 	mu      sync.Mutex
 	open    []io.Closer
 	severed bool
 }
 
-func (s *sockets) watch(listener net.Listener) net.Listener {
-	s.add(listener)
-	return watchedListener{listener, s}
+// watch returns a configuration whose sockets are recorded.
+func (s *sockets) watch(config node.Config) node.Config {
+	wrap, dial := config.WrapListener, config.Dial
+	if dial == nil {
+		dial = platform.Dial
+	}
+	config.WrapListener = func(listener net.Listener) net.Listener {
+		if wrap != nil {
+			listener = wrap(listener)
+		}
+		s.add(listener)
+		return watchedListener{listener, s}
+	}
+	config.Dial = func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := dial(ctx, address)
+		if err == nil {
+			s.add(conn)
+		}
+		return conn, err
+	}
+	return config
 }
 
 func (s *sockets) add(socket io.Closer) {

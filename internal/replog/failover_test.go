@@ -1,0 +1,90 @@
+package replog
+
+import (
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/hyrax-data/hyrax/internal/mesh"
+)
+
+// These run on a simulated clock, so they may time what happens.
+
+func TestElectionStartsWhenTheLeadersStreamsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 1, 3)
+		for range 10 {
+			c.propose(1, "k=a")
+			old := c.leader(1, 2, 3)
+			time.Sleep(time.Second)
+			c.crash(old)
+			began := time.Now()
+			c.propose(others(old)[1], "k=a")
+			if took := time.Since(began); took > 5*tickInterval {
+				t.Fatalf("a proposal took %v", took)
+			}
+			c.start(old)
+		}
+	})
+}
+
+func TestBrokenStreamDoesNotDeposeALiveLeader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 1, 3)
+		leader := c.leader(1, 2, 3)
+		before := c.group(leader).Status().Term
+		for _, id := range others(leader) {
+			c.network.Isolate(id)
+			c.network.Heal()
+			time.Sleep(time.Second)
+		}
+		if after := c.group(leader).Status().Term; after != before {
+			t.Fatalf("the term went from %d to %d", before, after)
+		}
+	})
+}
+
+func TestResigning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, 1, 3)
+		old := c.leader(1, 2, 3)
+		c.group(others(old)[0]).Resign()
+		began := time.Now()
+		c.group(old).Resign()
+		if now := c.group(old).Status().Leader; now == old || now == 0 || time.Since(began) > tickInterval {
+			t.Fatalf("after %v the leader is %v", time.Since(began), now)
+		}
+	})
+}
+
+func TestLeaderOutlastsASlowSyncButNotAHungDisk(t *testing.T) {
+	for stall, keeps := range map[time.Duration]bool{1500 * time.Millisecond: true, 10 * time.Second: false} {
+		synctest.Test(t, func(t *testing.T) {
+			c := newCluster(t, 1, 0)
+			var stalling atomic.Bool
+			c.wrap = func(fs vfs.FS) vfs.FS {
+				return errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+					if op.Kind == errorfs.OpFileSyncData && stalling.CompareAndSwap(true, false) {
+						time.Sleep(stall)
+					}
+					return nil
+				}))
+			}
+			c.start(1)
+			c.wrap = func(fs vfs.FS) vfs.FS { return fs }
+			c.start(2)
+			c.start(3)
+			c.setMembers([]mesh.ID{1, 2, 3}, nil)
+			time.Sleep(time.Second)
+			stalling.Store(true)
+			c.propose(1, "k=a")
+			if leader := c.group(2).Status().Leader; (leader == 1) != keeps || stalling.Load() {
+				t.Fatalf("after a stall of %v, the leader is %v", stall, leader)
+			}
+		})
+	}
+}
