@@ -34,7 +34,7 @@ const settleTime = 5 * time.Second
 // A cluster is one node of Hyrax or of Apache Hadoop, on the usual ports.
 type cluster struct {
 	*bench
-	systems []string // hyrax, or apache and tuned
+	systems []string // hyrax, or apache and tuned, or durable
 	server  *harness.Server
 	client  *hdfs.Client // loads inputs and checks outputs
 	warm    bool
@@ -56,6 +56,7 @@ func (b *bench) runCluster(systems ...string) (err error) {
 	work := map[string]func(name string) error{
 		"start": func(string) error { return nil }, "idle": c.idle, "ls": c.list,
 		"wordcount-small": c.wordCount, "wordcount": c.wordCount, "terasort": c.teraSort, "empty": c.empty,
+		javaLoad: c.loadFromJava, goLoad: c.loadFromGo, webLoad: c.loadFromGo, scaleRow: func(string) error { return nil },
 	}
 	for _, name := range b.rowsFor(systems...) {
 		err = errors.Join(err, work[name](name))
@@ -72,7 +73,7 @@ func (c *cluster) start() error {
 		if dir := filepath.Join(c.dir, c.systems[0]); err == nil && c.isHyrax() {
 			c.server, err = harness.StartHyrax(dir)
 		} else if err == nil {
-			c.server, err = harness.StartApache(dir, harness.Apache{Settings: fairSettings})
+			c.server, err = harness.StartApache(dir, harness.Apache{Settings: fairSettings, HDFSOnly: c.systems[0] == durable, Durable: c.systems[0] == durable})
 		}
 		if err != nil {
 			return sample{}, err

@@ -19,14 +19,15 @@ import (
 
 // The systems that are measured.
 const (
-	hyrax  = "hyrax"
-	apache = "apache" // Hadoop with its defaults
-	tuned  = "tuned"  // the same servers, and tunedSettings for each job
-	spark  = "spark"
-	hive   = "hive"
+	hyrax   = "hyrax"
+	apache  = "apache"  // Hadoop with its defaults
+	tuned   = "tuned"   // the same servers, and tunedSettings for each job
+	durable = "durable" // HDFS alone, syncing each block as Hyrax does
+	spark   = "spark"
+	hive    = "hive"
 )
 
-var allPeers = []string{apache, tuned, spark, hive}
+var allPeers = []string{apache, tuned, durable, spark, hive}
 
 // A row is one piece of work.
 type row struct {
@@ -42,6 +43,10 @@ var allRows = []row{
 	{"wordcount", []string{apache, tuned, spark}},
 	{"terasort", []string{apache, tuned, spark}},
 	{"empty", []string{hive}},
+	{javaLoad, []string{durable}},
+	{goLoad, []string{durable}},
+	{webLoad, []string{durable}},
+	{scaleRow, nil},
 }
 
 // A bench is one run of the program.
@@ -54,6 +59,7 @@ type bench struct {
 
 	texts   map[string]*text // by row
 	results map[[2]string]result
+	scaled  [][2]string // what the scale row found
 }
 
 func main() {
@@ -123,7 +129,7 @@ func (b *bench) rowsFor(systems ...string) []string {
 
 func (b *bench) fetchPeers() error {
 	var hadoopErr, hiveErr, pythonErr error
-	if b.rowsFor(apache, tuned) != nil {
+	if b.rowsFor(apache, tuned, durable) != nil || slices.Contains(b.rowsFor(hyrax), javaLoad) {
 		_, hadoopErr = harness.Jars("hadoop")
 	}
 	if b.rowsFor(hive) != nil {
@@ -140,7 +146,7 @@ func (b *bench) run() (err error) {
 	if b.dir, err = os.MkdirTemp(b.dir, "hyrax-bench-"); err != nil {
 		return err
 	}
-	return errors.Join(b.runCluster(hyrax), b.runCluster(apache, tuned), b.runSpark(), b.runHive(), os.RemoveAll(b.dir))
+	return errors.Join(b.runCluster(hyrax), b.runCluster(apache, tuned), b.runCluster(durable), b.runScale(), b.runSpark(), b.runHive(), os.RemoveAll(b.dir))
 }
 
 // record keeps a result, unless the work failed or its output was wrong.

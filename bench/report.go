@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,9 +34,55 @@ func (b *bench) title(name string) string {
 
 func (b *bench) report(w io.Writer) {
 	fmt.Fprintf(w, "%d cores, %s of memory, %s.\n\n", runtime.NumCPU(), formatBytes(platform.Memory()), runtime.Version())
+	b.reportWork(w)
+	b.reportLoads(w)
+	if len(b.scaled) > 0 {
+		fmt.Fprint(w, "\n| Namespace | Result |\n| --- | --: |\n")
+	}
+	for _, line := range b.scaled {
+		fmt.Fprintf(w, "| %s | %s |\n", line[0], line[1])
+	}
+}
+
+func (b *bench) reportLoads(w io.Writer) {
+	heading := "\n| Client | Work | Hyrax, a second | Apache, a second | Ratio | Hyrax's CPU | Apache's CPU | Ratio | Client's CPU |\n| --- | --- | --: | --: | --: | --: | --: | --: | --: |\n"
+	for _, row := range b.rows {
+		client := loadTitles[row.name]
+		for _, operation := range operations {
+			ours, found := b.results[[2]string{row.name + " " + operation, hyrax}]
+			if !found {
+				continue
+			}
+			theirs := b.results[[2]string{row.name + " " + operation, durable}]
+			fmt.Fprintf(w, "%s| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", heading, client, operation, formatRate(ours.elapsed), formatRate(theirs.elapsed),
+				formatRatio(theirs.elapsed, ours.elapsed), formatDuration(ours.serverCPU), formatDuration(theirs.serverCPU), formatRatio(theirs.serverCPU, ours.serverCPU), formatDuration(ours.clientCPU))
+			heading, client = "", ""
+		}
+	}
+}
+
+func formatRate(each time.Duration) string {
+	if each <= 0 {
+		return "-"
+	}
+	return threeDigits(1 / each.Seconds())
+}
+
+func formatRatio(a, b time.Duration) string {
+	if a <= 0 || b <= 0 {
+		return "-"
+	}
+	return threeDigits(float64(a)/float64(b)) + "x"
+}
+
+func (b *bench) reportWork(w io.Writer) {
+	rows := slices.DeleteFunc(slices.Clone(b.rows), func(r row) bool { return loadTitles[r.name] != "" || r.name == scaleRow })
+	if len(rows) == 0 {
+		return
+	}
 	fmt.Fprintln(w, "| Work | System | Result | Hyrax is better by | Server CPU | Client CPU | Server's peak memory | Runs, fastest to slowest |")
 	fmt.Fprintln(w, "| --- | --- | --: | --: | --: | --: | --: | --: |")
-	for _, row := range b.rows {
+	for _, row := range rows {
 		title := b.title(row.name)
 		ours, measured := b.results[[2]string{row.name, hyrax}]
 		for _, system := range append([]string{hyrax}, row.peers...) {
@@ -85,6 +132,8 @@ func formatDuration(d time.Duration) string {
 	switch {
 	case d <= 0:
 		return "-"
+	case d < time.Millisecond:
+		return threeDigits(d.Seconds()*1e6) + " µs"
 	case d < time.Second:
 		return threeDigits(d.Seconds()*1000) + " ms"
 	}

@@ -67,7 +67,10 @@ func (c *call) renewLease(r *pb.RenewLeaseRequestProto) (*pb.RenewLeaseResponseP
 }
 
 func (c *call) recoverLease(r *pb.RecoverLeaseRequestProto) (*pb.RecoverLeaseResponseProto, error) {
-	file, err := c.file(r.GetSrc(), access.Write)
+	file, err := c.file(r.GetSrc(), 0)
+	if err == nil && file.Open() {
+		file, err = c.file(r.GetSrc(), access.Write)
+	}
 	if err == nil {
 		err = c.recover(&file)
 	}
