@@ -14,9 +14,10 @@ import (
 const stateFormat = 1
 
 var (
-	appliedKey = []byte{metaSpace, 'a'} // format, index, term
-	membersKey = []byte{metaSpace, 'm'} // a raftpb.ConfState
-	callsKey   = []byte{metaSpace, 'c'} // the newest generation of calls, and its start
+	appliedKey  = []byte{metaSpace, 'a'} // format, index, term
+	membersKey  = []byte{metaSpace, 'm'} // a raftpb.ConfState
+	callsKey    = []byte{metaSpace, 'c'} // the newest generation of calls, and its start
+	refusalsKey = []byte{metaSpace, 'r'} // the newest generation with a refusal
 	// installedKey holds the index at which the state was founded or received
 	// whole. Only at that index may the state be ahead of the log.
 	installedKey = []byte{metaSpace, 'i'}
@@ -56,6 +57,7 @@ func (a *applier) load() error {
 	numbers(appliedKey, &format, &a.index, &a.term)
 	numbers(installedKey, &a.installed)
 	numbers(callsKey, &a.calls.generation, &a.calls.started)
+	numbers(refusalsKey, &a.calls.refusals)
 	if value, found := r.get(membersKey); found {
 		r.Fail(proto.Unmarshal(value, a.members))
 	}
@@ -127,8 +129,11 @@ func (a *applier) run(e *envelope, index uint64) (out outcome, ran bool) {
 	var answered bool
 	if out.result, answered = a.calls.answer(&tx.reader, e.Call); !answered {
 		tx.time, tx.index = time.Unix(0, e.time), index
-		if out.result, out.refusal = a.machine.Apply(tx, e.Command); out.refusal != nil {
+		if e.attempt < a.calls.refusedAttempt(&tx.reader, e.Call) {
+			out.refusal = errOvertaken
+		} else if out.result, out.refusal = a.machine.Apply(tx, e.Command); out.refusal != nil {
 			tx.dropWrites()
+			a.recordRefusal(e)
 		} else {
 			a.recordCall(e, out.result)
 		}

@@ -2,6 +2,7 @@ package replog
 
 import (
 	"encoding/binary"
+	"errors"
 	"time"
 )
 
@@ -23,43 +24,75 @@ func (c Call) recorded() bool { return len(c.Client) > 0 && c.ID >= 0 }
 type callRecord struct {
 	generation uint64
 	started    uint64 // log time
+	refusals   uint64 // the newest generation that has any
 }
 
-func generationKey(generation uint64) []byte {
-	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 32), callSpace), generation)
+// errOvertaken ends an attempt that was held up until its client had been refused at a later one.
+var errOvertaken = errors.New("the call was sent again, and refused")
+
+func generationKey(space byte, generation uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 48), space), generation)
 }
 
-func callKey(generation uint64, c Call) []byte {
-	return binary.BigEndian.AppendUint32(append(generationKey(generation), c.Client...), uint32(c.ID))
+func callKey(space byte, generation uint64, c Call) []byte {
+	return binary.BigEndian.AppendUint32(append(generationKey(space, generation), c.Client...), uint32(c.ID))
 }
 
-func (c callRecord) answer(r *reader, call Call) ([]byte, bool) {
+func (c callRecord) find(r *reader, space byte, call Call) ([]byte, bool) {
 	if !call.recorded() || c.generation == 0 {
 		return nil, false
 	}
-	if result, found := r.get(callKey(c.generation, call)); found || c.generation == 1 {
-		return result, found
+	if value, found := r.get(callKey(space, c.generation, call)); found || c.generation == 1 {
+		return value, found
 	}
-	return r.get(callKey(c.generation-1, call))
+	return r.get(callKey(space, c.generation-1, call))
+}
+
+func (c callRecord) answer(r *reader, call Call) ([]byte, bool) { return c.find(r, callSpace, call) }
+
+func (c callRecord) refusedAttempt(r *reader, call Call) (attempt uint64) {
+	if c.refusals == 0 || c.refusals+1 < c.generation {
+		return 0
+	}
+	if value, found := c.find(r, refusalSpace, call); found {
+		_, err := decodeNumbers(value, &attempt)
+		r.Fail(err)
+	}
+	return attempt
 }
 
 func (a *applier) recordCall(e *envelope, result []byte) {
-	if !e.Call.recorded() {
-		return
+	if e.Call.recorded() {
+		a.ageCalls(e.time)
+		a.tx.Fail(a.tx.batch.Set(callKey(callSpace, a.calls.generation, e.Call), result, nil))
 	}
+}
+
+func (a *applier) recordRefusal(e *envelope) {
+	if e.Call.recorded() && e.attempt > 0 {
+		a.ageCalls(e.time)
+		a.calls.refusals = a.calls.generation
+		a.setNumbers(refusalsKey, a.calls.refusals)
+		a.setNumbers(callKey(refusalSpace, a.calls.generation, e.Call), e.attempt)
+	}
+}
+
+// ageCalls starts a generation if one is due.
+func (a *applier) ageCalls(now int64) {
 	tx, calls := &a.tx, a.calls
-	switch age := time.Duration(e.time - int64(calls.started)); {
+	switch age := time.Duration(now - int64(calls.started)); {
 	case calls.generation == 0 || age >= callLifetime:
 		if calls.generation > 1 {
-			tx.Fail(tx.batch.DeleteRange(generationKey(calls.generation-1), generationKey(calls.generation), nil))
+			for _, space := range []byte{callSpace, refusalSpace} {
+				tx.Fail(tx.batch.DeleteRange(generationKey(space, calls.generation-1), generationKey(space, calls.generation), nil))
+			}
 		}
-		calls = callRecord{calls.generation + 1, uint64(e.time)}
+		calls.generation, calls.started = calls.generation+1, uint64(now)
 	case age < -callLifetime: // the clock was set back
-		calls.started = uint64(e.time)
+		calls.started = uint64(now)
 	}
 	if calls != a.calls {
 		a.calls = calls
 		a.setNumbers(callsKey, calls.generation, calls.started)
 	}
-	tx.Fail(tx.batch.Set(callKey(calls.generation, e.Call), result, nil))
 }

@@ -11,9 +11,11 @@ import (
 //
 //	format(1) version(1) time(8) node boot sequence after call client-length (uvarints) client command
 //
+// Format 2 has the attempt, another uvarint, before the client's length. Only a call that was sent again needs it.
 // The time has a fixed place so that the leader can stamp it without decoding.
 const (
 	entryFormat = 1
+	retryFormat = 2
 	timeOffset  = 2
 	fixedLength = timeOffset + 8
 )
@@ -34,12 +36,18 @@ type envelope struct {
 	// follows is the sequence number of the same node's previous proposal that
 	// was still waiting, or 0. The envelope is skipped if that one was lost.
 	follows uint64
+	attempt uint64 // rpc.Call's
 }
 
 func (e *envelope) encode() []byte {
 	b := make([]byte, fixedLength, fixedLength+32+len(e.Call.Client)+len(e.Command))
 	b[0], b[1] = entryFormat, e.Version
-	b = encodeNumbers(b, e.node, e.boot, e.sequence, e.follows, uint64(uint32(e.Call.ID)), uint64(len(e.Call.Client)))
+	b = encodeNumbers(b, e.node, e.boot, e.sequence, e.follows, uint64(uint32(e.Call.ID)))
+	if e.attempt > 0 {
+		b[0] = retryFormat
+		b = encodeNumbers(b, e.attempt)
+	}
+	b = encodeNumbers(b, uint64(len(e.Call.Client)))
 	return append(append(b, e.Call.Client...), e.Command...)
 }
 
@@ -55,13 +63,19 @@ func decodeEnvelope(b []byte) (envelope, error) {
 	if len(b) < fixedLength {
 		return envelope{}, errMalformed
 	}
-	if b[0] != entryFormat {
-		return envelope{}, fmt.Errorf("its format is %d and this program reads format %d; upgrade this node", b[0], entryFormat)
+	if b[0] != entryFormat && b[0] != retryFormat {
+		return envelope{}, fmt.Errorf("its format is %d and this program reads up to format %d; upgrade this node", b[0], retryFormat)
 	}
 	e := envelope{time: int64(binary.BigEndian.Uint64(b[timeOffset:]))}
 	e.Version = b[1]
 	var call, clientLength uint64
-	rest, err := decodeNumbers(b[fixedLength:], &e.node, &e.boot, &e.sequence, &e.follows, &call, &clientLength)
+	rest, err := decodeNumbers(b[fixedLength:], &e.node, &e.boot, &e.sequence, &e.follows, &call)
+	if err == nil && b[0] == retryFormat {
+		rest, err = decodeNumbers(rest, &e.attempt)
+	}
+	if err == nil {
+		rest, err = decodeNumbers(rest, &clientLength)
+	}
 	if err != nil || clientLength > uint64(len(rest)) {
 		return envelope{}, errMalformed
 	}

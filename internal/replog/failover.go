@@ -3,7 +3,6 @@ package replog
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -94,19 +93,24 @@ func (l *loop) coverSync() (stop func()) {
 		routes = append(routes, route{id, p.queue})
 	}
 	self, term := l.self, l.state.Term
-	var synced atomic.Bool
+	synced := make(chan struct{})
 	timer := time.AfterFunc(heartbeatInterval, func() {
-		for end := time.Now().Add(maxSyncStall); !synced.Load() && time.Now().Before(end); time.Sleep(heartbeatInterval) {
+		for end := time.Now().Add(maxSyncStall); time.Now().Before(end); {
 			for _, r := range routes {
 				select {
 				case r.queue <- &raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: &self, To: &r.id, Term: &term}:
 				default:
 				}
 			}
+			select {
+			case <-synced:
+				return
+			case <-time.After(heartbeatInterval):
+			}
 		}
 	})
 	return func() {
-		synced.Store(true)
+		close(synced)
 		timer.Stop()
 	}
 }

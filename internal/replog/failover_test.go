@@ -1,6 +1,7 @@
 package replog
 
 import (
+	"errors"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -10,9 +11,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
-// These run on a simulated clock, so they may time what happens.
+// The tests that time what happens run on a simulated clock.
 
 func TestElectionStartsWhenTheLeadersStreamsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -86,5 +88,63 @@ func TestLeaderOutlastsASlowSyncButNotAHungDisk(t *testing.T) {
 				t.Fatalf("after a stall of %v, the leader is %v", stall, leader)
 			}
 		})
+	}
+}
+
+func TestAttemptThatWasHeldUpCannotOverruleARefusal(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, 1)
+	try := func(attempt uint64, command string) error {
+		ctx := rpc.WithCall(c.ctx, rpc.Call{Attempt: attempt})
+		_, err := c.group(1).Propose(ctx, Proposal{Command: []byte(command), Call: Call{[]byte("client"), 1}})
+		return err
+	}
+	if err := try(2, "k=!"); !errors.Is(err, errRefused) {
+		t.Fatal(err)
+	}
+	must(t, c.group(1).Close())
+	c.start(1)
+	for attempt := range uint64(2) {
+		if err := try(attempt, "k=stale"); !errors.Is(err, errOvertaken) {
+			t.Fatalf("attempt %d gave %v", attempt, err)
+		}
+	}
+	must(t, try(2, "k=a"))
+	must(t, try(0, "k=a"))
+	c.expect(1, "k", "a")
+}
+
+// wayward applies commands in its own way.
+type wayward struct{}
+
+func (wayward) Apply(tx *Tx, command []byte) ([]byte, error) {
+	tx.Set(command, nil)
+	return nil, nil
+}
+
+func TestDigestsShowMembersThatDiffer(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, 3)
+	must(t, c.group(3).Close())
+	config := c.config(3)
+	config.Machine = wayward{}
+	var err error
+	c.groups[3], err = Open(config)
+	must(t, err)
+	c.expect(3, "k", "") // it has caught up, so the next command does not come in a snapshot
+	c.propose(1, "k=a")
+	for {
+		var digests []Digest
+		for id := range mesh.ID(3) {
+			digest, err := c.group(id + 1).Digest()
+			must(t, errors.Join(err, c.ctx.Err()))
+			digests = append(digests, digest)
+		}
+		if digests[0].Index == digests[1].Index && digests[1].Index == digests[2].Index {
+			if digests[0] != digests[1] || digests[1] == digests[2] {
+				t.Fatalf("got %x", digests)
+			}
+			return
+		}
 	}
 }

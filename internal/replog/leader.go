@@ -170,6 +170,9 @@ func (g *Group) AtLeader(ctx context.Context, try func(ctx context.Context, lead
 		case time.Now().After(giveUp):
 			return fmt.Errorf("%w (node %v: %s)", ErrNoLeader, v.Leader, err.Error())
 		}
+		call := rpc.CallFrom(ctx)
+		call.Attempt++
+		ctx = rpc.WithCall(ctx, call)
 		select {
 		case <-v.replaced:
 		case <-time.After(tickInterval):

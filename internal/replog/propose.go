@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
 // Proposal is a command for the machine.
@@ -13,7 +15,9 @@ type Proposal struct {
 	Command []byte
 	// Call, if set, makes the command take effect once however often and on
 	// whichever nodes it is proposed: for ten minutes after a success, repeats
-	// get the same result. A refused command is run again.
+	// get the same result. A refused command is run again, but not for an
+	// earlier attempt than the one that was refused; see rpc.Call, which is taken
+	// from the context. So a client that was refused knows that nothing will happen.
 	Call Call
 	// Version is the command's version; see Config.Version.
 	Version uint8
@@ -27,6 +31,7 @@ type proposal struct {
 	outcome
 	ctx      context.Context
 	done     chan struct{}
+	attempt  uint64
 	sequence uint64
 	arrived  int // tick
 }
@@ -48,6 +53,9 @@ func (g *Group) Propose(ctx context.Context, p Proposal) ([]byte, error) {
 		return nil, fmt.Errorf("command version %d is newer than the machine's, %d", p.Version, g.cfg.Version)
 	}
 	waiting := &proposal{Proposal: p, ctx: ctx, done: make(chan struct{})}
+	if p.Call.recorded() {
+		waiting.attempt = rpc.CallFrom(ctx).Attempt
+	}
 	if err := send(ctx, g, g.proposals, waiting); err != nil {
 		return nil, err
 	}
@@ -86,7 +94,7 @@ func (l *loop) sendProposals() {
 		for size := 0; size < maxMessageBytes && q.sent+len(entries) < len(q.waiting); {
 			i := q.sent + len(entries)
 			e := envelope{Proposal: q.waiting[i].Proposal, node: l.self, position: position{l.state.Boot, q.waiting[i].sequence}}
-			if i > 0 {
+			if e.attempt = q.waiting[i].attempt; i > 0 {
 				e.follows = q.waiting[i-1].sequence
 			}
 			entries = append(entries, &raftpb.Entry{Data: e.encode()})

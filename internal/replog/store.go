@@ -16,6 +16,7 @@ const (
 	callSpace    = 'c' // generation, client, call id: the answer
 	metaSpace    = 'g' // the group's own records
 	machineSpace = 'm'
+	refusalSpace = 'r' // as callSpace: the last attempt that was refused, unless it was the first
 	originSpace  = 'o' // node: its last applied proposal
 )
 

@@ -28,6 +28,8 @@ type Call struct {
 	// ClientID and ID stay the same when a client sends the call again.
 	ClientID []byte
 	ID       int32
+	// Attempt rises each time that the client, or a node on the way, sends the call again.
+	Attempt uint64 `cbor:",omitempty"`
 	// Local is where the client reached the node. Both addresses are zero on a Unix socket.
 	Local, Remote netip.AddrPort
 }

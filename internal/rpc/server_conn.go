@@ -142,6 +142,7 @@ func (c *serverConn) serveCalls(call Call) error {
 		}
 		slots <- struct{}{} // calls end with the server, and their replies with the connection
 		call.ClientID, call.ID = header.ClientId, header.GetCallId()
+		call.Attempt = uint64(max(header.GetRetryCount(), 0)) << 32 // nodes count in the lower half
 		callCtx := WithCall(ctx, call)
 		calls.Add(1)
 		c.running.Add(1)
