@@ -25,6 +25,7 @@ type host struct {
 func newHosts(t *testing.T, count int) []host {
 	ip := func(args string) { run(t, exec.Command("ip", strings.Fields(args)...)) }
 	ip("link add hosts up type bridge")
+	ip("address add 192.0.2.254/24 dev hosts")
 	t.Cleanup(func() { ip("link delete hosts") })
 	var hosts []host
 	for i := range count {
@@ -60,10 +61,10 @@ func (h host) hadoop(confDir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (h host) up(t *testing.T, args ...string) {
+func (h host) up(t *testing.T, args ...string) *harness.Server {
 	t.Helper()
 	server, err := harness.Start(h.dir, h.hyrax(append([]string{"up"}, args...)...))
-	keep(t, server, err)
+	return keep(t, server, err)
 }
 
 func TestUsersJobRunsOnThreeHosts(t *testing.T) {

@@ -4,6 +4,7 @@ package nodetest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -142,12 +143,17 @@ func (m *member) stop(how func(*node.Node)) error {
 	return err
 }
 
-// Kill stops nodes with no word to anyone.
-func (c *Cluster) Kill(nodes ...int) {
-	// Once no answer can leave these nodes, it no longer matters that their disks stop at different moments.
+// Sever closes the sockets of nodes that are about to be killed.
+func (c *Cluster) Sever(nodes ...int) {
 	for _, i := range nodes {
 		c.members[i].sockets.sever()
 	}
+}
+
+// Kill stops nodes with no word to anyone.
+func (c *Cluster) Kill(nodes ...int) {
+	// Once no answer can leave these nodes, it no longer matters that their disks stop at different moments.
+	c.Sever(nodes...)
 	for _, i := range nodes {
 		if m := c.members[i]; m.disk != nil {
 			m.disk = m.disk.CrashClone(vfs.CrashCloneCfg{})
@@ -213,6 +219,9 @@ func (c *Cluster) Token(i int) string {
 	c.check(err)
 	return token
 }
+
+// Note adds a line to the log.
+func (c *Cluster) Note(line string) { fmt.Fprintln(c.log.labelled("test:   "), line) }
 
 // Log returns what the nodes have logged.
 func (c *Cluster) Log() string { return c.log.String() }
