@@ -9,11 +9,11 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 0, "how many seeded fault runs to make, in place of each test's few")
-	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first fault run")
+	seeds     = flag.Uint64("fault-runs", 0, "how many seeded fault runs to make, in place of each test's few")
+	firstSeed = flag.Uint64("fault-seed", 1, "the seed of the first fault run")
 )
 
-// EachSeed makes parallel runs: few of them, or as many as -seeds says. A seed fixes the faults
+// EachSeed makes parallel runs: few of them, or as many as -fault-runs says. A seed fixes the faults
 // and the operations, but not their timing, so repeat one that failed with -count.
 func EachSeed(t *testing.T, few uint64, run func(t *testing.T, seed uint64)) {
 	if *seeds > 0 {
