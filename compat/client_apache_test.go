@@ -25,6 +25,8 @@ func TestClientOnApache(t *testing.T) {
 	}
 	client := connect("")
 	clienttest.Run(t, client, connect)
+	t.Run("checksums", func(t *testing.T) { checkChecksums(t, server, client, *recordApache) })
+	t.Run("WebHDFS", func(t *testing.T) { checkRequests(t, *recordApache) })
 
 	t.Run("Apache reads what it wrote", func(t *testing.T) {
 		data := clienttest.Data(3<<20 + 5)

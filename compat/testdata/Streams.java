@@ -6,7 +6,7 @@ import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
-/** Writes with random flushes and syncs under several checksum settings, and reads at random. Fails on any difference. */
+/** Writes with random flushes, syncs and appends under several checksum settings, and reads at random. Fails on any difference. */
 public class Streams {
   public static void main(String[] args) throws Exception {
     Random random = new Random(1);
@@ -18,22 +18,25 @@ public class Streams {
         Path path = new Path("/streams/" + checksum[0] + "-" + checksum[1]);
         byte[] data = new byte[5_000_003];
         random.nextBytes(data);
-        try (FSDataOutputStream out = fs.create(path, true, 4096, (short) 3, 2_048_000)) {
-          for (int written = 0; written < data.length; ) {
-            int n = Math.min(data.length - written, random.nextInt(1 << random.nextInt(19)));
-            out.write(data, written, n);
-            written += n;
-            int choice = random.nextInt(10);
-            if (choice < 3) {
-              out.hsync();
-            } else if (choice < 7) {
-              out.hflush();
-            }
-            if (choice == 6) {
-              check(fs, path, Arrays.copyOf(data, written), random, 2);
-            }
+        FSDataOutputStream out = fs.create(path, true, 4096, (short) 3, 2_048_000);
+        for (int written = 0; written < data.length; ) {
+          int n = Math.min(data.length - written, random.nextInt(1 << random.nextInt(19)));
+          out.write(data, written, n);
+          written += n;
+          int choice = random.nextInt(10);
+          if (choice < 3) {
+            out.hsync();
+          } else if (choice < 7) {
+            out.hflush();
+          } else if (choice < 8) {
+            out.close();
+            out = fs.append(path);
+          }
+          if (choice == 6) {
+            check(fs, path, Arrays.copyOf(data, written), random, 2);
           }
         }
+        out.close();
         check(fs, path, data, random, 200);
       }
     }

@@ -28,3 +28,19 @@ func TestVerifyFindsTheChunk(t *testing.T) {
 		}
 	}
 }
+
+func TestACompositeIsTheCRCOfTheWhole(t *testing.T) {
+	data := make([]byte, 5000)
+	for i := range data {
+		data[i] = byte(i * i >> 3)
+	}
+	for _, scheme := range []Scheme{Default, {Type: CRC32, Chunk: 7}} {
+		for _, split := range []int{0, 1, 512, 4999} {
+			crc := Composite{Type: scheme.Type}
+			crc.AddChunks(scheme.Append(nil, data[:split]), scheme.Chunk, int64(split))
+			if crc.Add(scheme.Extend(0, data[split:]), int64(len(data)-split)); crc.Sum != scheme.Extend(0, data) {
+				t.Errorf("%v, split at %d: got %x", scheme, split, crc.Sum)
+			}
+		}
+	}
+}

@@ -42,15 +42,52 @@ func content(n int) []byte {
 }
 
 type node struct {
-	server  *datanode.Server
-	address string
-	info    *hdfspb.DatanodeInfoProto
-	disk    *vfs.MemFS // nil on a real disk
-	full    atomic.Bool
+	server    *datanode.Server
+	address   string
+	info      *hdfspb.DatanodeInfoProto
+	disk      *vfs.MemFS // nil on a real disk
+	full      atomic.Bool
+	store     *blockstore.Store
+	mesh      *mesh.Node
+	syncDelay atomic.Int64
+	frozen    atomic.Bool // its connections then move no bytes
 }
 
 // start runs nodes on simulated disks or, for sendfile, on real ones.
-func start(t testing.TB, count int, realDisk bool) []*node {
+func start(t testing.TB, count int, realDisk bool) []*node { return startWith(t, count, realDisk, 0) }
+
+// A freezable is a connection of a node that may be stopped, as by SIGSTOP.
+type freezable struct {
+	net.Conn
+	node *node
+}
+
+func (c freezable) Write(p []byte) (int, error) {
+	if c.node.frozen.Load() {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func (c freezable) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	for c.node.frozen.Load() {
+		time.Sleep(time.Millisecond)
+	}
+	return n, err
+}
+
+type freezableListener struct {
+	net.Listener
+	node *node
+}
+
+func (l freezableListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return freezable{conn, l.node}, err
+}
+
+func startWith(t testing.TB, count int, realDisk bool, silence time.Duration) []*node {
 	network := meshtest.New(t)
 	var nodes []*node
 	for i := range count {
@@ -61,6 +98,8 @@ func start(t testing.TB, count int, realDisk bool) []*node {
 			config.Dir, config.FS = "/store", errorfs.Wrap(n.disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 				if n.full.Load() && op.Kind == errorfs.OpFileWriteAt {
 					return syscall.ENOSPC
+				} else if op.Kind == errorfs.OpFileSyncData {
+					time.Sleep(time.Duration(n.syncDelay.Swap(0)))
 				}
 				return nil
 			}))
@@ -69,7 +108,11 @@ func start(t testing.TB, count int, realDisk bool) []*node {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		must(t, storeErr, err)
 		member := mesh.Member{ID: id, Host: "127.0.0.1", Ports: map[mesh.Port]int{mesh.Data: listener.Addr().(*net.TCPAddr).Port}}
-		n.server = datanode.New(datanode.Config{Store: store, Keys: keys, Mesh: network.AddMember(member)})
+		n.store, n.mesh = store, network.AddMember(member)
+		n.server = datanode.New(datanode.Config{Store: store, Keys: keys, Mesh: n.mesh}.WithSilence(silence))
+		if silence != 0 {
+			listener = freezableListener{listener, n}
+		}
 		// Only the id may be used to reach a mirror, so the address here is a mere label.
 		n.address, n.info = listener.Addr().String(), &hdfspb.DatanodeInfoProto{Id: &hdfspb.DatanodeIDProto{
 			IpAddr: new("not an address"), HostName: new(""), DatanodeUuid: new(id.String()),
@@ -77,6 +120,7 @@ func start(t testing.TB, count int, realDisk bool) []*node {
 		}}
 		go n.server.Serve(listener)
 		t.Cleanup(func() {
+			n.frozen.Store(false)
 			n.server.Close()
 			must(t, store.Close())
 		})

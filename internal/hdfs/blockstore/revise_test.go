@@ -1,0 +1,107 @@
+package blockstore
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+)
+
+func TestARefusedRevisionLeavesTheWriterAlone(t *testing.T) {
+	s := openStore(t, Config{FS: vfs.NewMem()})
+	w, err := s.Create(1, 5, scheme)
+	must(t, err, extend(w, content(1, 600), 0))
+	for want, revision := range map[string]Revision{
+		"stale":           {ID: 1, Oldest: 6, Stamp: 7, Length: 600},
+		"reopened since":  {ID: 1, Oldest: 3, Stamp: 4, Length: 600},
+		"not 601":         {ID: 1, Oldest: 5, Stamp: 7, Length: 601, Excess: Cut},
+		"not 599":         {ID: 1, Oldest: 5, Stamp: 7, Length: 599},
+		"cannot have":     {ID: 1, Oldest: 5, Stamp: 7, Length: -1, Excess: Cut},
+		"no such replica": {ID: 2},
+	} {
+		_, reopenErr := s.Reopen(revision)
+		if _, err := s.Settle(revision); err == nil || reopenErr == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v and %v, want %q", reopenErr, err, want)
+		}
+	}
+	must(t, extend(w, content(1, 700), 600), w.Finalize())
+	for range 2 {
+		replica, err := s.Settle(Revision{ID: 1, Oldest: 5, Stamp: 7, Length: 10, Excess: Cut})
+		if must(t, err); replica != (Replica{ID: 1, Stamp: 7, Length: 10, State: Finalized}) {
+			t.Errorf("settled as %+v", replica)
+		}
+	}
+}
+
+func TestAReaderOfAnOlderViewMarksNothing(t *testing.T) {
+	for name, change := range map[string]func(*Store) error{
+		"cut": func(s *Store) error {
+			_, err := s.Settle(Revision{ID: 1, Stamp: 2, Length: 100, Excess: Cut})
+			return err
+		},
+		"rewritten": func(s *Store) error {
+			w, err := s.Reopen(Revision{ID: 1, Stamp: 2, Length: 512, Excess: Cut})
+			must(t, err)
+			return errors.Join(extend(w, content(2, 9000), 512), w.Finalize())
+		},
+		"damaged and replaced": func(s *Store) error {
+			v := s.working()[0]
+			d, err := v.find(1)
+			must(t, err)
+			flip(t, s.cfg.FS, v.plainPath(d, dataSuffix), 4000)
+			c, err := s.Copy(1, 1, scheme)
+			must(t, err, c.Write(0, content(1, 5000), scheme.Append(nil, content(1, 5000))))
+			_, err = c.Publish(Finalized, func(Replica) bool { return false })
+			return err
+		},
+	} {
+		s, err := Open(Config{FS: vfs.Default, Dir: t.TempDir(), Reserve: 1, limits: tiny})
+		must(t, err, put(s, 1, 5000))
+		r, err := s.Open(1)
+		must(t, err, change(s))
+		if err := r.readVerified(make([]byte, 5000), 0); !errors.Is(err, errChanged) {
+			t.Errorf("%s: the old reader got %v", name, err)
+		}
+		if replica, err := s.Stat(1); err != nil || replica.Corrupt {
+			t.Errorf("%s: the replica is %+v, %v", name, replica, err)
+		}
+		must(t, r.Close(), s.Close())
+	}
+}
+
+// The descriptor of new bytes may outlive a power cut that the bytes do not.
+func TestCutBytesNeverComeBack(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	s := openStore(t, Config{FS: disk})
+	must(t, put(s, 1, 8192))
+	w, err := s.Reopen(Revision{ID: 1, Stamp: 2, Length: 4096, Excess: Cut})
+	must(t, err, extend(w, content(2, 8192), 4096), put(s, 2, 10))
+	expect(t, openStore(t, Config{FS: disk.CrashClone(vfs.CrashCloneCfg{})}), 1, 4096)
+}
+
+func TestThousandsOfSyncsToOneBlockStayCheap(t *testing.T) {
+	const syncs = 3000
+	var fsyncs, opens int
+	disk, config := vfs.NewMem(), Config{limits: defaultLimits}
+	config.limits.noBackground = true
+	config.FS = errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {
+			fsyncs++
+		} else if op.Kind == errorfs.OpOpen {
+			opens++
+		}
+		return nil
+	}))
+	s, data := openStore(t, config), content(1, syncs*100)
+	w, err := s.Create(1, 1, scheme)
+	must(t, err)
+	for end := 100; end <= len(data); end += 100 {
+		must(t, extend(w, data[:end], end-100), w.Sync())
+	}
+	if journal := diskBytes(t, disk, "/store/journal"); fsyncs > syncs*11/10 || opens > 20 || journal > syncs*800 {
+		t.Errorf("%d syncs took %d fsyncs, %d opens and %d bytes of journal", syncs, fsyncs, opens, journal)
+	}
+	expect(t, s, 1, len(data))
+}
