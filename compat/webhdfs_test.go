@@ -84,7 +84,7 @@ func checkContract(t *testing.T, server *harness.Server, record bool) {
 }
 
 // accidental matches what differs between two runs, or two clusters.
-var accidental = regexp.MustCompile(`"(accessTime|modificationTime)":\d{10,}|"fileId":\d+|"message":("(\\.|[^"\\])*"|null)`)
+var accidental = regexp.MustCompile(`"(accessTime|modificationTime)":\d{10,}|"fileId":\d+|"replicationFallbacks":[^\]]*\]|"message":("(\\.|[^"\\])*"|null)`)
 
 // checkRequests sends each line of a script, "METHOD URL BODY", and follows redirects.
 func checkRequests(t *testing.T, record bool) {

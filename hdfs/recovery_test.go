@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/hyraxtest"
 	"github.com/hyrax-data/hyrax/internal/hdfs/clienttest"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 func TestAWriterOutlivesEachNodeAtEachStage(t *testing.T) {
@@ -78,4 +81,24 @@ func TestAWriterWhoseFileWasRecoveredFailsForGood(t *testing.T) {
 	if got, err := other.ReadFile("/file"); err != nil || string(got) != "kept" {
 		t.Errorf("read %q, %v", got, err)
 	}
+}
+
+func TestAWriterWhoseFileWasDeletedIsToldSo(t *testing.T) {
+	client := connect(t, hyraxtest.Start(t, hyraxtest.Options{}), "")
+	awaitUsed := func(bytes int64) {
+		for usage, err := client.Usage(); usage.Used != bytes && wait.Sleep(t.Context(), 10*time.Millisecond); usage, err = client.Usage() {
+			must(t, err)
+		}
+	}
+	w, err := client.Create("/dir/open")
+	must(t, err)
+	_, err = w.Write([]byte("1"))
+	must(t, err, w.Flush(), client.WriteFile("/dir/closed", []byte("22")))
+	awaitUsed(3)
+	must(t, client.RemoveAll("/dir"))
+	awaitUsed(1)
+	if err := w.Close(); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
+	awaitUsed(0)
 }

@@ -95,10 +95,7 @@ func (c *Copy) Close() error { return c.store.Discard(c.draft) }
 // Discard deletes a writer's replica, unless the writer has finished or has been stopped.
 func (s *Store) Discard(w *Writer) error {
 	defer s.turns.Take(w.id &^ draftBit)()
-	w.volume.mu.Lock()
-	writing := w.volume.writers[w.id] == w
-	w.volume.mu.Unlock()
-	if !writing {
+	if w.volume.writerOf(w.id) != w {
 		return nil
 	}
 	return w.volume.Delete(w.id)

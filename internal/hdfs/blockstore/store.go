@@ -270,6 +270,18 @@ func (s *Store) Delete(ids ...uint64) error {
 	return s.deleteIf(ids, func(int) bool { return true })
 }
 
+// DeleteIdle is Delete for the replicas that have no writer. It returns the others.
+func (s *Store) DeleteIdle(ids ...uint64) (busy []uint64, err error) {
+	err = s.deleteIf(ids, func(i int) bool {
+		if slices.ContainsFunc(s.working(), func(v *volume) bool { return v.writerOf(ids[i]) != nil }) {
+			busy = append(busy, ids[i])
+			return false
+		}
+		return true
+	})
+	return busy, err
+}
+
 // Evict is Delete for those of the replicas that are still as described.
 func (s *Store) Evict(replicas ...Replica) error {
 	ids := make([]uint64, len(replicas))

@@ -161,6 +161,12 @@ func (s *volume) List(from uint64, limit int) ([]Replica, error) {
 	return replicas[:min(limit, len(replicas))], nil
 }
 
+func (s *volume) writerOf(id uint64) *Writer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.writers[id]
+}
+
 // describe hides a finalization that is not yet durable. The caller holds mu.
 func (s *volume) describe(d *descriptor) Replica {
 	replica := d.Replica

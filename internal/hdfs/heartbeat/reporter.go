@@ -19,6 +19,8 @@ const (
 	// maxNews bounds unreported news, and waiting deletes. Past it, a survey takes their place.
 	maxNews        = 100 * MaxReplicas
 	surveyInterval = time.Hour
+	// writerDelay spaces out the tries to delete a replica that is being written.
+	writerDelay = 500 * time.Millisecond
 	// maxEvictions bounds the reports in a row on replicas that a verdict evicts. More wait their turn.
 	maxEvictions = 2
 )
@@ -141,9 +143,15 @@ func (r *Reporter) deleteDoomed(ctx context.Context) {
 	}
 }
 
+// delete waits for a replica's writer to end. That writer then hears from the
+// NameNode that its file is gone, and not from here that every node has failed.
 func (r *Reporter) delete(blocks []uint64) {
-	if err := r.store.Delete(blocks...); err != nil { // the next survey finds what is left
+	busy, err := r.store.DeleteIdle(blocks...)
+	if err != nil { // the next survey finds what is left
 		r.log.Warn("cannot delete replicas", "error", err)
+	}
+	if len(busy) > 0 {
+		time.AfterFunc(writerDelay, func() { r.enqueue(&r.doomed, r.hasDoomed, busy...) })
 	}
 }
 

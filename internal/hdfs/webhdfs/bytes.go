@@ -109,7 +109,8 @@ func getFileChecksum(r *request) (any, error) {
 		return r.redirect()
 	}
 	sum, err := r.client().Checksum(r.path)
-	return object{"FileChecksum": object{"algorithm": sum.Algorithm, "bytes": hex.EncodeToString(sum.Bytes), "length": len(sum.Bytes)}}, err
+	padded := append(sum.Bytes, 0, 0, 0, 0) //nolint:gocritic // Apache sends all of a buffer of 32 bytes, and clients compare the text
+	return object{"FileChecksum": object{"algorithm": sum.Algorithm, "bytes": hex.EncodeToString(padded), "length": len(sum.Bytes)}}, err
 }
 
 func create(r *request) (any, error) {
@@ -121,9 +122,6 @@ func create(r *request) (any, error) {
 	options := hdfs.CreateOptions{
 		Overwrite: r.boolean("overwrite", false) || slices.Contains(flags, "OVERWRITE"), NoParents: !r.boolean("createparent", true),
 		Perm: fs.FileMode(unmasked).Perm(), BlockSize: r.number("blocksize", 0, 1), Replication: r.replication(),
-	}
-	if mode&0o1000 != 0 {
-		options.Perm |= fs.ModeSticky
 	}
 	appending := slices.Contains(flags, "APPEND")
 	if appending && options.Overwrite {

@@ -17,12 +17,13 @@ const (
 	jsonType  = "application/json"
 	bytesType = "application/octet-stream"
 
-	classArgument     = "java.lang.IllegalArgumentException"
-	classUnsupported  = "java.lang.UnsupportedOperationException"
-	classNotFound     = "java.io.FileNotFoundException"
-	classEOF          = "java.io.EOFException"
-	classLeaseExpired = "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException"
-	classInvalidPath  = "org.apache.hadoop.fs.InvalidPathException"
+	classArgument       = "java.lang.IllegalArgumentException"
+	classHadoopArgument = "org.apache.hadoop.HadoopIllegalArgumentException"
+	classUnsupported    = "java.lang.UnsupportedOperationException"
+	classNotFound       = "java.io.FileNotFoundException"
+	classEOF            = "java.io.EOFException"
+	classLeaseExpired   = "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException"
+	classInvalidPath    = "org.apache.hadoop.fs.InvalidPathException"
 )
 
 // object is a JSON object. Its keys are sorted, as Apache's are.
@@ -49,7 +50,7 @@ func WriteError(w http.ResponseWriter, err error) {
 	switch class {
 	case classNotFound:
 		status = http.StatusNotFound
-	case classArgument, classUnsupported, classInvalidPath, "org.apache.hadoop.HadoopIllegalArgumentException":
+	case classArgument, classUnsupported, classInvalidPath, classHadoopArgument:
 		status = http.StatusBadRequest
 	case "org.apache.hadoop.ipc.RpcServerException":
 		status = http.StatusInternalServerError
@@ -72,7 +73,7 @@ func classify(err error) (class, message string) {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.EISDIR):
 		class = classNotFound
 	case errors.Is(err, fs.ErrInvalid):
-		class = classArgument
+		class = classHadoopArgument
 	case errors.Is(err, errors.ErrUnsupported):
 		class = classUnsupported
 	}

@@ -123,7 +123,9 @@ func dispatch(r *request) (any, error) {
 
 // clean drops doubled and final slashes. As in HDFS, a path cannot climb.
 func (p *parameters) clean(name string) string {
-	if !path.IsAbs(name) || strings.Contains(name, "/.") && slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return s == "." || s == ".." }) {
+	if !path.IsAbs(name) {
+		p.fail(rpc.Errorf(classArgument, "the path %.300q is not absolute", name))
+	} else if strings.Contains(name, "/.") && slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return s == "." || s == ".." }) {
 		p.fail(rpc.Errorf(classInvalidPath, "Invalid path name %.300s", name))
 	}
 	return path.Clean(name)
