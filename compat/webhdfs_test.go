@@ -100,7 +100,7 @@ func checkRequests(t *testing.T, record bool) {
 		var value any
 		if json.Unmarshal([]byte(answer), &value) == nil {
 			sorted, _ := json.Marshal(value)
-			answer = accidental.ReplaceAllStringFunc(string(sorted), func(field string) string { return field[:strings.Index(field, ":")] })
+			answer = accidental.ReplaceAllStringFunc(string(sorted), func(field string) string { return strings.Split(field, ":")[0] })
 		}
 		answers = append(answers, strings.TrimSpace(fmt.Sprint(method, " ", target, " -> ", status, " ", answer)))
 	}

@@ -228,8 +228,11 @@ func (s *Store) drop(v *volume, cause error) {
 	s.mu.Unlock()
 	s.reportFailure(v.cfg.Dir, cause)
 	wait.Wake(s.lost)
-	closed := make(chan error, 1)
-	go func() { closed <- v.Close() }() // whose errors are no news
+	closed := make(chan struct{})
+	go func() {
+		_ = v.Close() // its errors are no news
+		close(closed)
+	}()
 	select {
 	case <-closed:
 	case <-time.After(closePatience):

@@ -205,7 +205,7 @@ func (m *model) check() {
 			must(m.t, statErr, err)
 			held, used = append(held, replica), used+replica.Length
 		}
-		allowed := append(m.excused[id], m.promises[id])
+		allowed := slices.Concat(m.excused[id], []promise{m.promises[id]})
 		i := slices.IndexFunc(allowed, func(p promise) bool { return p.keptBy(replica, data) })
 		if i < 0 {
 			p := m.promises[id]

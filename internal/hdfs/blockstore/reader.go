@@ -164,9 +164,10 @@ func (r *Reader) Sums(length int64, visit func(sums []byte)) error {
 // tailAt returns the checksum of the partial chunk that ends at length.
 func (r *Reader) tailAt(length int64) (uint32, error) {
 	start := r.Scheme.Floor(length)
-	if length == r.Length {
+	switch length {
+	case r.Length:
 		return r.d.tail, nil
-	} else if length == start {
+	case start:
 		return 0, nil
 	}
 	chunk := make([]byte, min(r.Scheme.Ceil(length), r.Length)-start)

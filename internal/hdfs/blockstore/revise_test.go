@@ -87,9 +87,10 @@ func TestThousandsOfSyncsToOneBlockStayCheap(t *testing.T) {
 	disk, config := vfs.NewMem(), Config{limits: defaultLimits}
 	config.limits.noBackground = true
 	config.FS = errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData {
+		switch op.Kind {
+		case errorfs.OpFileSync, errorfs.OpFileSyncData:
 			fsyncs++
-		} else if op.Kind == errorfs.OpOpen {
+		case errorfs.OpOpen:
 			opens++
 		}
 		return nil

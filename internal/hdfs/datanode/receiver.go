@@ -41,7 +41,7 @@ func (r *receiver) run() error {
 		var err error
 		for a := range arrivals {
 			if err != nil {
-				<-stored
+				_ = <-stored //nolint:staticcheck // the loop below returns it
 			} else if err = r.relayAck(a, stored); err != nil {
 				r.mirror.Close() // which stops the loop below at its next packet
 			}
