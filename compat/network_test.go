@@ -124,3 +124,19 @@ func TestTrustedNetwork(t *testing.T) {
 	}
 	refusedWith(t, outsider.hadoop(conf, "fs", "-ls", "/"), "cannot prove who it is")
 }
+
+func TestTheTutorialsPort(t *testing.T) {
+	answers := func(args ...string) bool {
+		server := startHyrax(t, args...)
+		defer server.Stop()
+		_, err := harness.Output(server.Hyrax("fs", "-ls", "hdfs://localhost:9000/"))
+		return err == nil
+	}
+	if !answers() || answers("--port", "hdfs=8021") {
+		t.Error("port 9000 should answer beside the usual port, and only then")
+	}
+	taken, err := platform.Listen(t.Context(), "127.0.0.1:9000")
+	succeed(t, err)
+	defer taken.Close()
+	run(t, startHyrax(t).Hyrax("fs", "-ls", "/"))
+}

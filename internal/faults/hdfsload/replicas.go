@@ -17,9 +17,9 @@ import (
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
-// AwaitReplicas waits until each block of each file has so many replicas. It does not take the
-// NameNode's word: each node must give the checksum of the very bytes that were written. Call it after Stop.
-func (l *Load) AwaitReplicas(ctx context.Context, replicas int) error {
+// AwaitReplicas waits until each block of each file has its replicas, as far as so many nodes allow. It does
+// not take the NameNode's word: each node must give the checksum of the very bytes that were written. Call it after Stop.
+func (l *Load) AwaitReplicas(ctx context.Context, nodes int) error {
 	cluster, err := locate.Find(ctx, locate.Options{Cluster: strings.Join(l.Addresses, ",")})
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (l *Load) AwaitReplicas(ctx context.Context, replicas int) error {
 	for _, w := range l.writers {
 		for _, name := range slices.Sorted(maps.Keys(w.files)) {
 			err := storm.Eventually(ctx, func(ctx context.Context) error {
-				return checkReplicas(ctx, namenode, datanodes, name, w.files[name], replicas)
+				return checkReplicas(ctx, namenode, datanodes, name, w.files[name], nodes)
 			})
 			if err != nil {
 				return w.explain(fmt.Errorf("%s: %w", name, err))
@@ -40,7 +40,12 @@ func (l *Load) AwaitReplicas(ctx context.Context, replicas int) error {
 	return nil
 }
 
-func checkReplicas(ctx context.Context, namenode rpc.Caller, datanodes *transfer.Pool, name string, content []byte, replicas int) error {
+func checkReplicas(ctx context.Context, namenode rpc.Caller, datanodes *transfer.Pool, name string, content []byte, nodes int) error {
+	info, err := hdfspb.GetFileInfo.Call(ctx, namenode, &hdfspb.GetFileInfoRequestProto{Src: &name})
+	if err != nil {
+		return err
+	}
+	replicas := min(int(info.GetFs().GetBlockReplication()), nodes)
 	located, err := hdfspb.GetBlockLocations.Call(ctx, namenode, &hdfspb.GetBlockLocationsRequestProto{Src: &name, Offset: new(uint64), Length: new(uint64(math.MaxInt32))})
 	if err != nil {
 		return err

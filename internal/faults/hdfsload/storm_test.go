@@ -1,6 +1,7 @@
 package hdfsload
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/faults"
 	"github.com/hyrax-data/hyrax/internal/faults/storm"
+	"github.com/hyrax-data/hyrax/internal/node"
 )
 
 func must(t *testing.T, err error) {
@@ -40,10 +42,14 @@ func TestStorms(t *testing.T) {
 		must(t, load.Work(t.Context(), 5))
 		must(t, load.Stop())
 		must(t, c.Settle())
-		must(t, load.AwaitReplicas(t.Context(), min(nodes, 3)))
+		must(t, load.AwaitReplicas(t.Context(), nodes))
 		if nodes > 3 {
-			c.Lose(int(seed / 8 % 4))
-			must(t, load.AwaitReplicas(t.Context(), 3))
+			lost := int(seed / 8 % 4)
+			c.Lose(lost)
+			must(t, load.AwaitReplicas(t.Context(), nodes-1))
+			must(t, storm.Eventually(t.Context(), func(ctx context.Context) error {
+				return c.Node(c.Present()[0]).Remove(ctx, node.Removal{Node: c.ID(lost)})
+			}))
 		}
 		// All that the checks find must be on the disks.
 		c.CutPower(c.Present()...)

@@ -47,7 +47,7 @@ func (w *writer) step() bool {
 	names := slices.Sorted(maps.Keys(w.files))
 	w.random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	var err error
-	switch choice := w.random.IntN(10); {
+	switch choice := w.random.IntN(12); {
 	case len(names) > maxFiles:
 		err = w.remove(names[0])
 	case len(names) < 2 || choice < 3:
@@ -60,6 +60,9 @@ func (w *writer) step() bool {
 		err = w.truncate(names[0])
 	case choice == 8:
 		err = w.concat(names[0], names[1])
+	case choice < 11: // fewer than two replicas would not outlive a lost node
+		replicas := 2 + w.random.IntN(3)
+		err = w.outcome(w.client.SetReplication(names[0], replicas), "set the replication of %s to %d", names[0], replicas)
 	default:
 		err = w.remove(names[0])
 	}
