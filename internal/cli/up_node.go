@@ -64,6 +64,7 @@ func runNode(ctx context.Context, config node.Config, out announcer) error {
 
 // startNode takes the directory over from an embedded node, if one has it.
 func startNode(ctx context.Context, config node.Config) (*node.Node, error) {
+	node.PaceCollector()
 	began, heard, told := time.Now(), time.Now(), false
 	for {
 		n, err := node.Start(ctx, config)

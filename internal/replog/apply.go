@@ -3,6 +3,8 @@ package replog
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -25,12 +27,14 @@ var (
 
 // applier turns committed entries into state. The loop owns it.
 type applier struct {
-	machine Machine
-	version uint8
-	db      *pebble.DB
-	cache   *cache
-	tx      Tx
-	scratch []byte
+	machine      Machine
+	version      uint8
+	db           *pebble.DB
+	cache        *cache
+	tx           Tx
+	scratch      []byte
+	recent       recentCalls
+	movedOrigins []uint64 // since the last flush
 
 	// What follows mirrors the group's records in Pebble.
 	index, term uint64
@@ -54,6 +58,7 @@ func (a *applier) load() error {
 		return fmt.Errorf("the state has format %d and this program reads format %d; run the release that wrote it", format, stateFormat)
 	}
 	a.members, a.calls, a.origins = raftpb.EnsureConfState(nil), callRecord{}, map[uint64]position{}
+	a.recent = recentCalls{unflushed: map[string][]byte{}, clients: map[string]*callWindow{}}
 	numbers(appliedKey, &format, &a.index, &a.term)
 	numbers(installedKey, &a.installed)
 	numbers(callsKey, &a.calls.generation, &a.calls.started)
@@ -64,11 +69,13 @@ func (a *applier) load() error {
 	return r.err
 }
 
+// begin starts an entry.
 func (a *applier) begin() {
-	batch := a.db.NewIndexedBatch()
+	if a.tx.batch == nil {
+		a.tx.batch, a.tx.earlier = a.db.NewBatch(), a.tx.earlier.emptied()
+	}
 	// Only this goroutine changes the version.
-	r := reader{source: batch, cache: a.cache, version: a.cache.version, key: a.tx.key}
-	a.tx = Tx{reader: r, batch: batch, written: map[string]cached{}}
+	a.tx.reader, a.tx.written = reader{source: a.db, cache: a.cache, version: a.cache.version, key: a.tx.key}, a.tx.written.emptied()
 }
 
 func (a *applier) setNumbers(key []byte, numbers ...uint64) {
@@ -83,13 +90,48 @@ func (a *applier) setMembers(members *raftpb.ConfState) {
 	a.members = members
 }
 
-func (a *applier) commit(index, term uint64) error {
-	defer a.tx.batch.Close()
-	if a.setNumbers(appliedKey, stateFormat, index, term); a.tx.err != nil {
-		return fmt.Errorf("apply entry %d: %w", index, a.tx.err)
+// end finishes an entry. Only later entries see its effects until flush.
+func (a *applier) end(index, term uint64) error {
+	tx := &a.tx
+	if tx.overlay != nil {
+		tx.Fail(tx.overlay.Close())
+		tx.overlay = nil
 	}
+	if tx.err != nil {
+		return fmt.Errorf("apply entry %d: %w", index, tx.err)
+	}
+	maps.Copy(tx.earlier, tx.written)
 	a.index, a.term = index, term
-	return a.cache.commit(a.tx.written, func() error { return a.tx.batch.Commit(pebble.NoSync) })
+	return nil
+}
+
+// flush hands Pebble the entries since the last flush as one batch, in which a key that several of them changed stands once.
+func (a *applier) flush() error {
+	tx := &a.tx
+	if tx.batch == nil {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(tx.earlier)) { // Pebble inserts neighbours faster
+		tx.store(tx.batch, key, tx.earlier[key])
+	}
+	for _, node := range a.movedOrigins {
+		a.setNumbers(originKey(node), a.origins[node].boot, a.origins[node].sequence)
+	}
+	a.setNumbers(appliedKey, stateFormat, a.index, a.term)
+	batch := tx.batch
+	defer batch.Close()
+	if tx.batch, a.movedOrigins = nil, a.movedOrigins[:0]; tx.err != nil {
+		return fmt.Errorf("apply entry %d: %w", a.index, tx.err)
+	}
+	a.recent.flushed()
+	return a.cache.commit(tx.earlier, func() error { return batch.Commit(pebble.NoSync) })
+}
+
+func (a *applier) commit(index, term uint64) error {
+	if err := a.end(index, term); err != nil {
+		return err
+	}
+	return a.flush()
 }
 
 func originKey(node uint64) []byte {
@@ -127,18 +169,19 @@ func (a *applier) run(e *envelope, index uint64) (out outcome, ran bool) {
 		return outcome{}, false
 	}
 	var answered bool
-	if out.result, answered = a.calls.answer(&tx.reader, e.Call); !answered {
+	if out.result, answered = a.recall(&tx.reader, callSpace, e.Call); !answered {
 		tx.time, tx.index = time.Unix(0, e.time), index
-		if e.attempt < a.calls.refusedAttempt(&tx.reader, e.Call) {
+		if e.attempt < a.refusedAttempt(&tx.reader, e.Call) {
 			out.refusal = errOvertaken
 		} else if out.result, out.refusal = a.machine.Apply(tx, e.Command); out.refusal != nil {
-			tx.dropWrites()
+			tx.written = tx.written.emptied()
 			a.recordRefusal(e)
 		} else {
 			a.recordCall(e, out.result)
 		}
 	}
-	a.origins[e.node] = e.position
-	a.setNumbers(originKey(e.node), e.boot, e.sequence)
+	if a.origins[e.node] = e.position; !slices.Contains(a.movedOrigins, e.node) {
+		a.movedOrigins = append(a.movedOrigins, e.node)
+	}
 	return out, true
 }

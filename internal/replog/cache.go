@@ -2,6 +2,7 @@ package replog
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -19,6 +20,7 @@ type cache struct {
 	mu       sync.RWMutex
 	version  uint64 // counts the changes to the state
 	changing bool
+	current  *snapshot // nil until a reader asks for this version
 	entries  map[string]cached
 	bytes    int
 	limit    int
@@ -32,11 +34,43 @@ type cached struct {
 
 func newCache(limit int) *cache { return &cache{entries: map[string]cached{}, limit: limit} }
 
-// snapshot returns the state as it is now, and its version.
-func (c *cache) snapshot(db *pebble.DB) (*pebble.Snapshot, uint64) {
+// snapshot is one version of the state, shared by its readers.
+type snapshot struct {
+	*pebble.Snapshot
+	version uint64
+	holders atomic.Int32
+}
+
+func (s *snapshot) release() {
+	if s != nil && s.holders.Add(-1) == 0 {
+		_ = s.Close() // it only leaves a list
+	}
+}
+
+// snapshot returns the state as it is now, which the caller releases.
+func (c *cache) snapshot(db *pebble.DB) *snapshot {
 	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return db.NewSnapshot(), c.version
+	s := c.current
+	if s != nil {
+		s.holders.Add(1)
+	}
+	if c.mu.RUnlock(); s != nil {
+		return s
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s = &snapshot{Snapshot: db.NewSnapshot(), version: c.version}
+	if s.holders.Add(1); c.current == nil && !c.changing {
+		s.holders.Add(1)
+		c.current = s
+	}
+	return s
+}
+
+// forgetSnapshot needs the lock, or no readers.
+func (c *cache) forgetSnapshot() {
+	c.current.release()
+	c.current = nil
 }
 
 func (c *cache) get(key []byte, version uint64) (cached, bool) {
@@ -57,8 +91,9 @@ func (c *cache) offer(key []byte, e cached, version uint64) {
 
 // commit runs change, which writes the given keys, or any keys if that is nil.
 // Readers do not wait for it: meanwhile the cache holds only what stays the same.
-func (c *cache) commit(written map[string]cached, change func() error) error {
+func (c *cache) commit(written writes, change func() error) error {
 	c.mu.Lock()
+	c.forgetSnapshot()
 	if c.changing = true; written == nil {
 		c.entries, c.bytes = map[string]cached{}, 0
 	}

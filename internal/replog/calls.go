@@ -38,23 +38,11 @@ func callKey(space byte, generation uint64, c Call) []byte {
 	return binary.BigEndian.AppendUint32(append(generationKey(space, generation), c.Client...), uint32(c.ID))
 }
 
-func (c callRecord) find(r *reader, space byte, call Call) ([]byte, bool) {
-	if !call.recorded() || c.generation == 0 {
-		return nil, false
-	}
-	if value, found := r.get(callKey(space, c.generation, call)); found || c.generation == 1 {
-		return value, found
-	}
-	return r.get(callKey(space, c.generation-1, call))
-}
-
-func (c callRecord) answer(r *reader, call Call) ([]byte, bool) { return c.find(r, callSpace, call) }
-
-func (c callRecord) refusedAttempt(r *reader, call Call) (attempt uint64) {
-	if c.refusals == 0 || c.refusals+1 < c.generation {
+func (a *applier) refusedAttempt(r *reader, call Call) (attempt uint64) {
+	if a.calls.refusals == 0 || a.calls.refusals+1 < a.calls.generation {
 		return 0
 	}
-	if value, found := c.find(r, refusalSpace, call); found {
+	if value, found := a.recall(r, refusalSpace, call); found {
 		_, err := decodeNumbers(value, &attempt)
 		r.Fail(err)
 	}
@@ -64,7 +52,7 @@ func (c callRecord) refusedAttempt(r *reader, call Call) (attempt uint64) {
 func (a *applier) recordCall(e *envelope, result []byte) {
 	if e.Call.recorded() {
 		a.ageCalls(e.time)
-		a.tx.Fail(a.tx.batch.Set(callKey(callSpace, a.calls.generation, e.Call), result, nil))
+		a.remember(callSpace, e.Call, result)
 	}
 }
 
@@ -73,7 +61,7 @@ func (a *applier) recordRefusal(e *envelope) {
 		a.ageCalls(e.time)
 		a.calls.refusals = a.calls.generation
 		a.setNumbers(refusalsKey, a.calls.refusals)
-		a.setNumbers(callKey(refusalSpace, a.calls.generation, e.Call), e.attempt)
+		a.remember(refusalSpace, e.Call, encodeNumbers(nil, e.attempt))
 	}
 }
 

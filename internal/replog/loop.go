@@ -14,6 +14,8 @@ import (
 
 const (
 	maxMessageBytes = 1 << 20
+	// maxUnflushedKeys bounds the writes that several entries share a batch for.
+	maxUnflushedKeys = 500
 	// maxHeldBytes bounds the log kept for a live member that is catching up.
 	maxHeldBytes = 128 << 20
 )
@@ -187,6 +189,9 @@ func (l *loop) handle(rd raft.Ready) error {
 			return err
 		}
 	}
+	if err := l.answer(); err != nil {
+		return err
+	}
 	if rd.SoftState != nil {
 		l.leader, l.heardAt = rd.Lead, l.ticks
 	}
@@ -239,7 +244,6 @@ func (l *loop) apply(entry *raftpb.Entry) error {
 		var change raftpb.ConfChange
 		if err = proto.Unmarshal(entry.GetData(), &change); err == nil {
 			a.setMembers(l.raft.ApplyConfChange(&change))
-			l.publish() // before anything after this entry is answered
 		}
 	case len(entry.GetData()) > 0: // a new leader's first entry is empty
 		if e, err = decodeEnvelope(entry.GetData()); err == nil {
@@ -247,7 +251,7 @@ func (l *loop) apply(entry *raftpb.Entry) error {
 		}
 	}
 	a.tx.Fail(err)
-	if err := a.commit(entry.GetIndex(), entry.GetTerm()); err != nil {
+	if err := a.end(entry.GetIndex(), entry.GetTerm()); err != nil {
 		return err
 	}
 	if e.node == l.self && e.boot == l.state.Boot {
@@ -256,6 +260,25 @@ func (l *loop) apply(entry *raftpb.Entry) error {
 		} else if q := &l.proposer; len(q.waiting) > 0 && q.waiting[0].sequence == e.sequence {
 			q.sent = 0 // it followed a proposal that was lost and then given up
 		}
+	}
+	if len(a.tx.earlier) > maxUnflushedKeys || a.tx.batch.Len() > maxMessageBytes {
+		return l.answer()
+	}
+	return nil
+}
+
+// answer makes the entries that have been applied visible, and only then releases their proposers.
+func (l *loop) answer() error {
+	if err := l.applier.flush(); err != nil {
+		return err
+	}
+	if q := &l.proposer; len(q.settled) > 0 {
+		l.publish() // a change of members comes before any answer that follows it
+		for _, p := range q.settled {
+			close(p.done)
+		}
+		clear(q.settled)
+		q.settled = q.settled[:0]
 	}
 	return nil
 }

@@ -70,6 +70,7 @@ func (g *Group) Propose(ctx context.Context, p Proposal) ([]byte, error) {
 type proposer struct {
 	waiting  []*proposal // by sequence number
 	sent     int         // how many of them this leader has been sent
+	settled  []*proposal // those whose outcome waits for loop.answer
 	sequence uint64
 	progress int // the tick at which the oldest was sent or one was applied
 }
@@ -107,11 +108,11 @@ func (l *loop) sendProposals() {
 	}
 }
 
-// settle answers the proposal with the given sequence number, if it still waits.
+// settle gives its outcome to the proposal with the given sequence number, if it still waits.
 func (l *loop) settle(sequence uint64, out outcome) {
 	q := &l.proposer
 	if len(q.waiting) > 0 && q.waiting[0].sequence == sequence {
-		q.waiting[0].finish(out)
+		q.waiting[0].outcome, q.settled = out, append(q.settled, q.waiting[0])
 		q.waiting[0] = nil
 		q.waiting, q.sent, q.progress = q.waiting[1:], max(q.sent-1, 0), l.ticks
 	}
@@ -125,7 +126,7 @@ func (l *loop) settleFromSnapshot() error {
 		if (position{l.state.Boot, p.sequence}).after(last) {
 			break
 		}
-		result, found := l.applier.calls.answer(&r, p.Call)
+		result, found := l.applier.recall(&r, callSpace, p.Call)
 		if found {
 			l.settle(p.sequence, outcome{result: result})
 		} else {

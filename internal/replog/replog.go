@@ -3,8 +3,8 @@
 // Invariants:
 //   - A command is answered only after a majority has synced it and this node
 //     has applied it.
-//   - The Raft log is the only write-ahead log. One Pebble batch holds a
-//     command's effects, its retry record and the applied index, and the log is
+//   - The Raft log is the only write-ahead log. One Pebble batch holds some
+//     commands' effects, their retry records and the applied index, and the log is
 //     truncated only below the index that Pebble has flushed.
 //   - A node's proposals are applied at most once, in the order it made them.
 //   - A refused command changes nothing.

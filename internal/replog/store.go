@@ -77,6 +77,7 @@ func (s *store) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
+	s.cache.forgetSnapshot()
 	return s.db.Close()
 }
 
@@ -88,9 +89,9 @@ func (g *Group) ReadLocal(read func(Reader) error) error {
 	if g.store.closed || g.ctx.Err() != nil {
 		return context.Cause(g.ctx)
 	}
-	snapshot, version := g.store.cache.snapshot(g.store.db)
-	defer snapshot.Close()
-	r := reader{source: snapshot, cache: g.store.cache, version: version}
+	snapshot := g.store.cache.snapshot(g.store.db)
+	defer snapshot.release()
+	r := reader{source: snapshot.Snapshot, cache: g.store.cache, version: snapshot.version}
 	err := read(&r)
 	if r.err != nil {
 		g.fail(r.err)

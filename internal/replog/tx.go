@@ -12,7 +12,7 @@ import (
 // disk error they find nothing, whatever the caller concluded is dropped, and
 // the group stops.
 type Reader interface {
-	// Get returns a copy of the value of key.
+	// Get returns the value of key, which is shared: no one changes it.
 	Get(key []byte) (value []byte, found bool)
 	// Scan visits the keys that start with prefix and are not below from, in
 	// order, until visit returns false. Its arguments last only for the visit.
@@ -41,7 +41,7 @@ func (r *reader) Get(key []byte) ([]byte, bool) {
 			r.cache.offer(key, e, r.version)
 		}
 	}
-	return bytes.Clone(e.value), e.found
+	return e.value, e.found
 }
 
 func (r *reader) get(key []byte) ([]byte, bool) {
@@ -95,14 +95,19 @@ func prefixEnd(prefix []byte) []byte {
 	return append(prefix[:n-1:n-1], prefix[n-1]+1)
 }
 
+// writes holds the last value of each key that was changed.
+type writes map[string]cached
+
 // Tx is a command's access to the state. It is a Reader that sees its own
 // writes, except those made after a Scan began. It lasts only for Apply.
 type Tx struct {
 	reader
-	batch   *pebble.Batch
-	written map[string]cached
-	time    time.Time
-	index   uint64
+	batch *pebble.Batch // the group's own records
+	// written holds this command's writes, and earlier those of the commands before it that Pebble does not have yet.
+	written, earlier writes
+	overlay          *pebble.Batch // both again, from the command's first Scan on
+	time             time.Time
+	index            uint64
 }
 
 // Time is the leader's clock when it took the command. A new leader's can be
@@ -112,27 +117,59 @@ func (tx *Tx) Time() time.Time { return tx.time }
 // Index is the command's place in the log: unique, and rising.
 func (tx *Tx) Index() uint64 { return tx.index }
 
-// Get returns a copy of the value of key.
+// Get implements Reader.
 func (tx *Tx) Get(key []byte) (value []byte, found bool) {
-	if e, own := tx.written[string(key)]; own {
-		return bytes.Clone(e.value), e.found
+	e, pending := tx.written[string(key)]
+	if !pending {
+		if e, pending = tx.earlier[string(key)]; !pending {
+			return tx.reader.Get(key)
+		}
 	}
-	return tx.reader.Get(key)
+	return e.value, e.found
+}
+
+// Scan implements Reader.
+func (tx *Tx) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
+	if db, direct := tx.source.(*pebble.DB); direct {
+		tx.overlay = db.NewIndexedBatch()
+		tx.source = tx.overlay
+		for _, pending := range []writes{tx.earlier, tx.written} {
+			for key, e := range pending {
+				tx.store(tx.overlay, key, e)
+			}
+		}
+	}
+	tx.reader.Scan(prefix, from, visit)
 }
 
 // Set stores a copy of value under key.
 func (tx *Tx) Set(key, value []byte) {
-	tx.written[string(key)] = cached{value: bytes.Clone(value), found: true}
-	tx.Fail(tx.batch.Set(tx.machineKey(key), value, nil))
+	tx.write(string(key), cached{value: bytes.Clone(value), found: true})
 }
 
 // Delete removes key, if it is there.
-func (tx *Tx) Delete(key []byte) {
-	tx.written[string(key)] = cached{}
-	tx.Fail(tx.batch.Delete(tx.machineKey(key), nil))
+func (tx *Tx) Delete(key []byte) { tx.write(string(key), cached{}) }
+
+func (tx *Tx) write(key string, e cached) {
+	if tx.written[key] = e; tx.overlay != nil {
+		tx.store(tx.overlay, key, e)
+	}
 }
 
-func (tx *Tx) dropWrites() {
-	tx.batch.Reset()
-	clear(tx.written)
+func (tx *Tx) store(batch *pebble.Batch, key string, e cached) {
+	tx.key = append(append(tx.key[:0], machineSpace), key...)
+	if e.found {
+		tx.Fail(batch.Set(tx.key, e.value, nil))
+	} else {
+		tx.Fail(batch.Delete(tx.key, nil))
+	}
+}
+
+// emptied returns w with nothing in it. A map that has been large is slow to clear for ever after.
+func (w writes) emptied() writes {
+	if w == nil || len(w) > 128 {
+		return writes{}
+	}
+	clear(w)
+	return w
 }

@@ -88,7 +88,7 @@ func Apply(store Store, now time.Time, request []byte) ([]byte, error) {
 		store.Fail(err)
 		return nil, err
 	}
-	t := &tx{View: View{store, r.User}, store: store, now: now.UnixMilli()}
+	t := &tx{View: View{store, r.User}, store: store, now: now.UnixMilli(), scratch: make([]byte, 0, 128)}
 	t.removal = removalCheck{cleared: r.Cleared, budget: removalBudget}
 	if err := t.checkSafeMode(r.Command); err != nil {
 		return nil, err

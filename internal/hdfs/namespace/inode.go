@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
@@ -85,7 +86,11 @@ func (p *place) Fields(c *record.Codec) {
 	record.String(c, &p.name)
 }
 
-func (p place) key() []byte { return append(key(entrySpace, p.parent), p.name...) }
+func (p place) key() []byte { return p.appendKey(make([]byte, 0, 9+len(p.name))) }
+
+func (p place) appendKey(buf []byte) []byte {
+	return append(binary.BigEndian.AppendUint64(append(buf, entrySpace), uint64(p.parent)), p.name...)
+}
 
 // entry is an inode in its place.
 type entry struct {
@@ -95,10 +100,15 @@ type entry struct {
 }
 
 func (v View) entry(p place) (e entry, found bool) {
-	e.place = p
-	found = v.get(p.key(), &e.Inode)
-	e.charged = e.Usage()
+	found = v.load(&e, p, p.key())
 	return e, found
+}
+
+// load fills a zero entry from its key.
+func (v View) load(e *entry, p place, key []byte) bool {
+	found := v.get(key, &e.Inode)
+	e.place, e.charged = p, e.Usage()
+	return found
 }
 
 func (t *tx) save(e *entry) {

@@ -37,6 +37,7 @@ import (
 // Reader reads the store. After a failure it finds nothing, and its owner drops
 // whatever was concluded from that.
 type Reader interface {
+	// Get returns bytes that no one changes. It keeps no reference to key.
 	Get(key []byte) (value []byte, found bool)
 	// Scan visits the keys with prefix that are not below from, in order, until
 	// visit returns false.
@@ -48,7 +49,7 @@ type Reader interface {
 // Store is a Reader that sees its own writes.
 type Store interface {
 	Reader
-	Set(key, value []byte)
+	Set(key, value []byte) // which copies both
 	Delete(key []byte)
 }
 
@@ -69,6 +70,7 @@ type tx struct {
 	pending     []change
 	quotaWaived bool
 	result      Result
+	scratch     []byte
 }
 
 const (
@@ -86,7 +88,7 @@ const (
 )
 
 func key[T ~uint64](space byte, id T) []byte {
-	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 48), space), uint64(id))
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 24), space), uint64(id))
 }
 
 // idIn returns the number with which a key of a fixed length ends.
@@ -95,7 +97,7 @@ func idIn(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(key)-8:]) 
 func (v View) get(key []byte, r record.Record) bool {
 	value, found := v.Reader.Get(key)
 	if found {
-		v.decode(key, value, r)
+		v.checkDecoded(key, record.DecodeShared(value, r))
 	}
 	return found
 }
@@ -108,12 +110,19 @@ func (v View) need(key []byte, r record.Record) {
 }
 
 func (v View) decode(key, value []byte, r record.Record) {
-	if err := record.Decode(value, r); err != nil {
+	v.checkDecoded(key, record.Decode(value, r))
+}
+
+func (v View) checkDecoded(key []byte, err error) {
+	if err != nil {
 		v.Reader.Fail(fmt.Errorf("the namespace's record %q: %w", key, err))
 	}
 }
 
-func (t *tx) put(key []byte, r record.Record) { t.store.Set(key, record.Encode(r)) }
+func (t *tx) put(key []byte, r record.Record) {
+	t.scratch = record.Append(t.scratch[:0], r)
+	t.store.Set(key, t.scratch)
+}
 
 // format is the version of the keys and records.
 const format = 2

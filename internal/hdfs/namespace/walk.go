@@ -39,11 +39,11 @@ func (t *trail) parent() *entry {
 // directory on the way. It ends early at a file. makeHome gives the user's
 // missing home.
 func (v View) walk(path fspath.Path, makeHome func(homes *entry) entry) (*trail, error) {
-	root, founded := v.entry(rootPlace)
-	if !founded {
+	t := &trail{path, make([]entry, 1, min(len(path)+1, 8))}
+	key := rootPlace.appendKey(make([]byte, 0, 64))
+	if !v.load(t.last(), rootPlace, key) {
 		return nil, refuse(Impossible, "the namespace has not been founded")
 	}
-	t := &trail{path, append(make([]entry, 0, min(len(path)+1, 8)), root)}
 	for depth, name := range path {
 		dir := t.last()
 		if !dir.Dir {
@@ -52,14 +52,15 @@ func (v View) walk(path fspath.Path, makeHome func(homes *entry) entry) (*trail,
 		if !v.User.May(access.Execute, dir.Object) {
 			return nil, v.User.Check(access.Execute, dir.Object, path[:depth])
 		}
-		e, found := v.entry(place{dir.ID, name})
-		if !found {
-			if depth != 1 || path[0] != homes || name != v.User.Name || path[:2].CheckNames() != nil {
-				break
-			}
-			e = makeHome(dir)
+		at := place{dir.ID, name}
+		if key, t.entries = at.appendKey(key[:0]), append(t.entries, entry{}); v.load(t.last(), at, key) {
+			continue
 		}
-		t.entries = append(t.entries, e)
+		if depth != 1 || path[0] != homes || name != v.User.Name || path[:2].CheckNames() != nil {
+			t.entries = t.entries[:depth+1]
+			break
+		}
+		*t.last() = makeHome(dir)
 	}
 	return t, nil
 }

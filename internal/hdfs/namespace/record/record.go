@@ -9,6 +9,8 @@ package record
 import (
 	"encoding/binary"
 	"errors"
+	"sync"
+	"unsafe"
 )
 
 // ErrMalformed means that bytes are not a record of the expected kind.
@@ -26,23 +28,41 @@ type Codec struct {
 	buf       []byte
 	end       int // of the last field that was not zero
 	reading   bool
+	shared    bool // strings may point into buf
 	malformed bool
 }
 
+// codecs spares an allocation for each record, since a Codec escapes through Fields.
+var codecs = sync.Pool{New: func() any { return new(Codec) }}
+
 // Encode returns the bytes of r.
-func Encode(r Record) []byte {
-	c := Codec{buf: make([]byte, 0, 128)}
-	r.Fields(&c)
-	return c.buf[:c.end]
+func Encode(r Record) []byte { return Append(make([]byte, 0, 96), r) }
+
+// Append appends the bytes of r to buf.
+func Append(buf []byte, r Record) []byte {
+	c := codecs.Get().(*Codec)
+	*c = Codec{buf: buf, end: len(buf)}
+	r.Fields(c)
+	buf, c.buf = c.buf[:c.end], nil
+	codecs.Put(c)
+	return buf
 }
 
 // Decode fills r, which must be zero, from data. R keeps no reference to data.
-func Decode(data []byte, r Record) error {
-	c := Codec{buf: data, reading: true}
-	if r.Fields(&c); c.malformed || len(c.buf) > 0 {
-		return ErrMalformed
+func Decode(data []byte, r Record) error { return decode(data, r, false) }
+
+// DecodeShared is Decode for bytes that will never change. R's strings point into them.
+func DecodeShared(data []byte, r Record) error { return decode(data, r, true) }
+
+func decode(data []byte, r Record, shared bool) (err error) {
+	c := codecs.Get().(*Codec)
+	*c = Codec{buf: data, reading: true, shared: shared}
+	if r.Fields(c); c.malformed || len(c.buf) > 0 {
+		err = ErrMalformed
 	}
-	return nil
+	c.buf = nil
+	codecs.Put(c)
+	return err
 }
 
 // Number is a field that holds an integer.
@@ -51,6 +71,8 @@ func Number[T ~uint8 | ~uint16 | ~uint64 | ~int | ~int64](c *Codec, field *T) {
 		if c.buf = binary.AppendUvarint(c.buf, uint64(*field)); *field != 0 {
 			c.end = len(c.buf)
 		}
+	} else if len(c.buf) > 0 && c.buf[0] < 0x80 {
+		*field, c.buf = T(c.buf[0]), c.buf[1:]
 	} else if len(c.buf) > 0 {
 		n, size := binary.Uvarint(c.buf)
 		if *field = T(n); size <= 0 || uint64(*field) != n {
@@ -75,7 +97,9 @@ func Bool(c *Codec, field *bool) {
 // String is a field that holds any bytes.
 func String(c *Codec, field *string) {
 	n := c.length(len(*field))
-	if c.reading {
+	if c.shared && n > 0 {
+		*field, c.buf = unsafe.String(&c.buf[0], n), c.buf[n:]
+	} else if c.reading {
 		*field, c.buf = string(c.buf[:n]), c.buf[n:]
 	} else if n > 0 {
 		c.buf = append(c.buf, *field...)
