@@ -11,8 +11,7 @@ import (
 // Read runs read on one consistent view that holds every command answered, on
 // any node, before the call. Read must not call the group.
 func (g *Group) Read(ctx context.Context, read func(Reader) error) error {
-	// A sole voter answers every command itself, and no one can depose it.
-	if v := g.view.Load(); !v.leading || len(v.Voters) > 1 || len(v.Learners) > 0 {
+	if !g.Alone() {
 		w := &readWaiter{ctx: ctx, done: make(chan struct{})}
 		if err := send(ctx, g, g.reads, w); err != nil {
 			return err
@@ -25,6 +24,13 @@ func (g *Group) Read(ctx context.Context, read func(Reader) error) error {
 		}
 	}
 	return g.ReadLocal(read)
+}
+
+// Alone reports whether this node leads a group of one. It then answers every
+// command itself and no one can depose it, so a Read waits for nothing.
+func (g *Group) Alone() bool {
+	v := g.view.Load()
+	return v.leading && len(v.Voters) == 1 && len(v.Learners) == 0
 }
 
 type readWaiter struct {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -117,19 +118,35 @@ func newFrameWriter(conn net.Conn) *frameWriter {
 
 // send queues a frame, and writes the queue unless another goroutine is doing so.
 func (w *frameWriter) send(parts ...[]byte) error {
+	w.queue(parts...)
+	return w.flush(false)
+}
+
+// queue adds a frame that the next flush writes.
+func (w *frameWriter) queue(parts ...[]byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.queued) > maxQueued && w.err == nil {
+	for len(w.queued) > maxQueued && w.writing && w.err == nil {
 		w.drained.Wait()
 	}
-	if w.err != nil {
+	if w.err == nil {
+		w.queued = appendFrame(w.queued, parts...)
+	}
+}
+
+// flush writes the queue unless another goroutine is doing so. If others are likely
+// to have frames, it first lets those that are ready run, so that one write carries them all.
+func (w *frameWriter) flush(others bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.writing || len(w.queued) == 0 || w.err != nil {
 		return w.err
 	}
-	w.queued = appendFrame(w.queued, parts...)
-	if w.writing {
-		return nil
+	if w.writing = true; others {
+		w.mu.Unlock()
+		runtime.Gosched()
+		w.mu.Lock()
 	}
-	w.writing = true
 	if w.writeQueued() {
 		go w.drain() // the sender has its own reply to wait for
 	}

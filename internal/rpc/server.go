@@ -7,6 +7,7 @@ import (
 	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -37,6 +38,7 @@ type Server struct {
 	limits  Limits
 	large   *semaphore.Weighted // the bytes of large requests that are being read or served
 	census  *census
+	quick   atomic.Pointer[func(protocol, method string) bool]
 
 	mu      sync.RWMutex
 	routes  map[route]Handler
@@ -63,6 +65,9 @@ func NewLimitedServer(log *slog.Logger, limits Limits) *Server {
 func (s *Server) HandleProtocol(protocol string, handler Handler) {
 	s.handle(route{protocol: protocol}, handler)
 }
+
+// SetQuick takes a test for the calls that, just now, would wait for nothing. A connection answers those in turn.
+func (s *Server) SetQuick(quick func(protocol, method string) bool) { s.quick.Store(&quick) }
 
 func (s *Server) handle(r route, handler Handler) {
 	s.mu.Lock()

@@ -22,6 +22,11 @@ const (
 	handshakeTimeout = 30 * time.Second
 	maxClientID      = 64
 	maxReplyHeader   = 1 << 10
+
+	// A quick call that takes longer than quickTime has met the disk, so the next few run side by side instead.
+	quickTime    = time.Millisecond
+	slowPenalty  = 32
+	maxUnflushed = 16 << 10
 )
 
 type serverConn struct {
@@ -29,6 +34,9 @@ type serverConn struct {
 	conn   net.Conn
 	reader *bufio.Reader
 	writer *frameWriter
+
+	unflushed int // about how many bytes the reader has queued
+	penalty   int // how many more quick calls go to workers
 
 	running  atomic.Int32 // calls
 	lastUsed atomic.Int64 // on the census's clock
@@ -130,6 +138,9 @@ func (c *serverConn) serveCalls(call Call) error {
 	defer cancel()
 	slots := make(chan struct{}, c.server.limits.Calls)
 	for {
+		if c.unflushed > 0 && (c.unflushed >= maxUnflushed || !c.hasFrame()) {
+			c.unflushed, _ = 0, c.writer.flush(false)
+		}
 		header, rest, held, err := c.readCall(ctx)
 		if err == nil && header.GetCallId() < 0 && header.GetCallId() != callIDPing {
 			err = errMalformed
@@ -140,17 +151,25 @@ func (c *serverConn) serveCalls(call Call) error {
 			}
 			continue
 		}
-		slots <- struct{}{} // calls end with the server, and their replies with the connection
 		call.ClientID, call.ID = header.ClientId, header.GetCallId()
 		call.Attempt = uint64(max(header.GetRetryCount(), 0)) << 32 // nodes count in the lower half
 		callCtx := WithCall(ctx, call)
+		request := parseRequest(header, rest)
+		if held == 0 && c.answerAtOnce(callCtx, header, &request) {
+			continue
+		}
+		if len(slots) == cap(slots) {
+			c.unflushed, _ = 0, c.writer.flush(false)
+		}
+		slots <- struct{}{} // calls end with the server, and their replies with the connection
 		calls.Add(1)
 		c.running.Add(1)
 		c.server.workers.run(func() {
 			defer calls.Done()
-			response, err := c.invoke(callCtx, header, rest)
+			response, err := c.invoke(callCtx, &request)
 			if c.server.release(held); c.server.ctx.Err() == nil { // a stopping node stays silent, so that the client tries another
 				c.reply(header, response, err)
+				_ = c.writer.flush(c.running.Load() > 1)
 			}
 			c.lastUsed.Store(int64(c.server.census.clock()))
 			c.running.Add(-1)
@@ -159,32 +178,71 @@ func (c *serverConn) serveCalls(call Call) error {
 	}
 }
 
-func (c *serverConn) invoke(ctx context.Context, header *rpcpb.RpcRequestHeaderProto, rest []byte) ([]byte, error) {
+func (c *serverConn) hasFrame() bool {
+	prefix, _ := c.reader.Peek(min(4, c.reader.Buffered()))
+	return len(prefix) == 4 && int64(c.reader.Buffered()) >= 4+int64(binary.BigEndian.Uint32(prefix))
+}
+
+// answerAtOnce serves a quick call on the reader's goroutine, since handing it to another would cost more than the call.
+func (c *serverConn) answerAtOnce(ctx context.Context, header *rpcpb.RpcRequestHeaderProto, r *request) bool {
+	if quick := c.server.quick.Load(); quick == nil || !(*quick)(r.protocol, r.method) {
+		return false
+	}
+	if c.penalty > 0 {
+		c.penalty--
+		return false
+	}
+	began := c.server.census.clock()
+	if response, err := c.invoke(ctx, r); c.server.ctx.Err() == nil {
+		c.reply(header, response, err)
+		c.unflushed += len(response) + 1
+	}
+	ended := c.server.census.clock()
+	if c.lastUsed.Store(int64(ended)); ended-began > quickTime {
+		c.penalty = slowPenalty
+	}
+	return true
+}
+
+// request is a call's target and argument, or why it has none.
+type request struct {
+	protocol, method string
+	argument         []byte
+	err              error
+}
+
+func parseRequest(header *rpcpb.RpcRequestHeaderProto, rest []byte) request {
 	if header.GetRpcKind() != rpcpb.RpcKindProto_RPC_PROTOCOL_BUFFER {
-		return nil, Errorf(classServer, "calls of kind %s are not served: use protobuf RPC", header.GetRpcKind())
+		return request{err: Errorf(classServer, "calls of kind %s are not served: use protobuf RPC", header.GetRpcKind())}
 	}
 	var target rpcpb.RequestHeaderProto
-	var request []byte
 	rest, err := decodePart(rest, &target)
 	if err == nil {
-		request, _, err = nextPart(rest)
+		rest, _, err = nextPart(rest)
 	}
 	if err != nil {
-		return nil, Errorf(classServer, "%v", err)
+		return request{err: Errorf(classServer, "%v", err)}
 	}
-	response, err := c.server.Invoke(ctx, target.GetDeclaringClassProtocolName(), target.GetMethodName(), request)
+	return request{protocol: target.GetDeclaringClassProtocolName(), method: target.GetMethodName(), argument: rest}
+}
+
+func (c *serverConn) invoke(ctx context.Context, r *request) ([]byte, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	response, err := c.server.Invoke(ctx, r.protocol, r.method, r.argument)
 	if len(response) > MaxMessage-maxReplyHeader {
 		return nil, Errorf(classServer, "the response to %s has %d bytes, over the limit of %d: ask for less at a time",
-			target.GetMethodName(), len(response), MaxMessage)
+			r.method, len(response), MaxMessage)
 	}
 	return response, err
 }
 
-// reply drops write errors: they close the connection, which the reader notices.
+// reply queues an answer. An error in writing it closes the connection, which the reader notices.
 func (c *serverConn) reply(request *rpcpb.RpcRequestHeaderProto, response []byte, err error) {
 	header := responseHeader(request)
 	if err == nil {
-		_ = c.writer.send(mustEncode(header), response)
+		c.writer.queue(mustEncode(header), response)
 		return
 	}
 	remote, code := toRemote(err), rpcpb.RpcResponseHeaderProto_ERROR_APPLICATION
@@ -197,7 +255,7 @@ func (c *serverConn) reply(request *rpcpb.RpcRequestHeaderProto, response []byte
 		code = rpcpb.RpcResponseHeaderProto_ERROR_RPC_SERVER
 	}
 	setFailure(header, rpcpb.RpcResponseHeaderProto_ERROR, code, remote)
-	_ = c.writer.send(mustEncode(header))
+	c.writer.queue(mustEncode(header))
 }
 
 func responseHeader(request *rpcpb.RpcRequestHeaderProto) *rpcpb.RpcResponseHeaderProto {

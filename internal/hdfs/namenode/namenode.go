@@ -90,6 +90,9 @@ func Start(config Config) {
 			return s.forward(ctx, protocol, method, request)
 		})
 	}
+	s.Clients.SetQuick(func(_, method string) bool {
+		return (method == hdfspb.GetFileInfo.Name || method == hdfspb.GetBlockLocations.Name) && s.Group.Alone()
+	})
 	s.Group.WhileLeader(s.lead)
 }
 
