@@ -19,7 +19,7 @@ import (
 const segmentSuffix = ".journal"
 
 // A journal appends records to numbered segment files and syncs them in
-// groups. volume.mu guards all of it but sync, which anyone may call.
+// groups. volume.mu guards all of it but sync, read and remove, which anyone may call.
 type journal struct {
 	fs    vfs.FS
 	dir   string
@@ -32,6 +32,8 @@ type journal struct {
 	end     atomic.Uint64 // position after the last record
 	durable atomic.Uint64 // position up to which the journal is synced
 	failure atomic.Pointer[error]
+
+	reading openSegments
 
 	syncMu sync.Mutex
 	file   vfs.File // the open segment, or nil; set under both locks
@@ -180,6 +182,7 @@ func (j *journal) roll() error {
 }
 
 func (j *journal) close() error {
+	j.reading.close()
 	var err error
 	if j.failure.Load() == nil && j.file != nil && j.position() > position(j.durable.Load()) {
 		err = j.release()

@@ -79,7 +79,7 @@ func (s *volume) reclaimable() (dead []uint32, sparse uint32) {
 
 func (s *volume) removeSegments(segments []uint32) error {
 	for _, segment := range segments {
-		if err := ignoreMissing(s.cfg.FS.Remove(s.journal.path(segment))); err != nil {
+		if err := s.journal.remove(segment); err != nil {
 			return diskError(err)
 		}
 		delete(s.compacted, segment)

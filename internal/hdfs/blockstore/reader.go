@@ -1,6 +1,7 @@
 package blockstore
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ type stream []piece
 
 type piece struct {
 	start, end int64 // in the stream
-	file       vfs.File
+	file       io.ReaderAt
 	offset     int64 // of start, in the file
 }
 
@@ -61,7 +62,7 @@ func (s *volume) Open(id uint64) (*Reader, error) {
 			return nil, err
 		}
 		r, err := s.newReader(d)
-		if !errors.Is(err, fs.ErrNotExist) {
+		if !isDamage(err) {
 			return r, s.noted(diskError(err))
 		}
 		// A compaction may have moved the replica since it was found.
@@ -108,11 +109,18 @@ func (r *Reader) addPlain(start, end int64) error {
 	return errors.Join(dataErr, sumsErr)
 }
 
-func (r *Reader) addExtent(start int64, e extent) error {
-	file, err := r.open(r.volume.journal.path(e.at.segment()))
-	sums := piece{r.d.sumsBefore(start), r.d.sumsBefore(start + e.length), file, e.at.offset()}
+func (r *Reader) addExtent(start int64, e extent) (err error) {
+	sums := piece{start: r.d.sumsBefore(start), end: r.d.sumsBefore(start + e.length)}
+	if r.Length < smallReplica {
+		var payload []byte
+		payload, err = r.volume.journal.read(e.at, sums.end-sums.start+e.length)
+		sums.file = bytes.NewReader(payload)
+	} else {
+		sums.file, err = r.open(r.volume.journal.path(e.at.segment()))
+		sums.offset = e.at.offset()
+	}
 	r.sums = append(r.sums, sums)
-	r.data = append(r.data, piece{start, start + e.length, file, sums.offset + sums.end - sums.start})
+	r.data = append(r.data, piece{start, start + e.length, sums.file, sums.offset + sums.end - sums.start})
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -166,4 +167,30 @@ func FuzzConnection(f *testing.F) {
 			must(t, socket.Close())
 		}
 	})
+}
+
+func TestPacketsThatArriveTogetherAreEachAcked(t *testing.T) {
+	const size, count = 126 * 512, 30
+	nodes, data := start(t, 2, false), content(size*count+100)
+	w := startWrite(t, 1, nodes)
+	var packets []transfer.Packet
+	for i := range int64(count) {
+		packets = append(packets, transfer.Packet{Offset: i * size, Length: size, Sync: i == 12})
+	}
+	packets = slices.Insert(packets, 20, packets[18]) // as after a recovery
+	packets = append(packets, transfer.Packet{Offset: size * count, Length: 100}, transfer.Packet{Offset: int64(len(data)), Last: true})
+	for i, p := range packets {
+		part := data[p.Offset:][:p.Length]
+		p.Seqno, p.Sums = int64(i), scheme.Append(nil, part)
+		if must(t, w.conn.QueuePacket(p, part)); i == 3 {
+			must(t, w.conn.QueuePacket(transfer.Packet{Seqno: transfer.Heartbeat}, nil))
+		}
+	}
+	must(t, w.conn.Flush())
+	for i := range packets {
+		if blame := w.conn.ReadAck(int64(i), len(nodes), true); blame != nil {
+			t.Fatal(blame)
+		}
+	}
+	wantReplica(t, nodes, 5, blockstore.Finalized, data)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/blockstore"
-	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 )
@@ -16,18 +15,10 @@ const maxUnacked = 128
 // A receiver is one node's part in writing one block. A packet is passed on
 // before it is stored, so that the nodes of a pipeline write and sync at once.
 type receiver struct {
-	upstream   *upstream
+	gatherer
 	mirror     *transfer.Call // nil at the end of the pipeline
 	downstream int            // nodes after this one
 	replica    *blockstore.Writer
-	scheme     checksum.Scheme // the writer's
-}
-
-// An arrival is a packet that was read and verified, unless err says otherwise.
-type arrival struct {
-	transfer.Packet
-	data []byte
-	err  error
 }
 
 // run returns nil once the block's last packet is acked.
@@ -48,7 +39,7 @@ func (r *receiver) run() error {
 		}
 		acked <- err
 	}()
-	err := r.upstream.accept()
+	err := r.accept()
 	for last := false; err == nil && !last; {
 		a := r.read()
 		arrivals <- a
@@ -73,36 +64,16 @@ func (r *receiver) run() error {
 }
 
 func (r *receiver) runAlone() error {
-	err := r.upstream.accept()
+	err := r.accept()
 	for last := false; err == nil && !last; {
 		a := r.read()
 		if last, err = a.Last, a.err; err == nil {
 			err = r.store(a)
 		}
 		transfer.PutBuffer(a.data)
-		err = errors.Join(err, r.ack(a.Seqno, err, nil))
+		err = errors.Join(err, r.answer(a, err, nil))
 	}
 	return err
-}
-
-func (r *receiver) read() (a arrival) {
-	a.Packet, a.err = r.upstream.ReadPacket(r.scheme)
-	if r.upstream.owed.Add(1); a.err == nil {
-		a.data, a.err = readData(r.upstream.Conn, a.Packet, r.scheme)
-	}
-	return a
-}
-
-// readData reads and verifies a packet's data. The caller gives the buffer back, even after an error.
-func readData(conn *transfer.Conn, p transfer.Packet, scheme checksum.Scheme) ([]byte, error) {
-	if p.Length == 0 {
-		return nil, nil
-	}
-	data := transfer.GetBuffer(p.Length)
-	if err := conn.ReadData(data); err != nil {
-		return data, err
-	}
-	return data, scheme.Verify(p.Offset, data, p.Sums)
 }
 
 func (r *receiver) store(a arrival) error {
@@ -128,14 +99,14 @@ func (r *receiver) relayAck(a arrival, stored <-chan error) error {
 			r.mirror.Close()
 		}
 	}
-	err := r.ack(a.Seqno, <-stored, blame)
+	err := r.answer(a, <-stored, blame)
 	if blame != nil {
 		return fmt.Errorf("node %d after this one failed: %w", 1+blame.Node, blame)
 	}
 	return err
 }
 
-func (r *receiver) ack(seqno int64, own error, blame *transfer.NodeError) error {
+func (r *receiver) answer(a arrival, own error, blame *transfer.NodeError) error {
 	replies := make([]hdfspb.Status, 1+r.downstream) // all SUCCESS
 	var failure *transfer.StatusError
 	if own != nil {
@@ -145,5 +116,5 @@ func (r *receiver) ack(seqno int64, own error, blame *transfer.NodeError) error 
 		failure = &transfer.StatusError{Status: blame.Status, Message: blame.Error()}
 		replies = append(replies[:1+blame.Node], blame.Status)
 	}
-	return r.upstream.ack(seqno, replies, failure)
+	return r.ack(a.first, a.Seqno, replies, failure)
 }

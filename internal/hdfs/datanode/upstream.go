@@ -20,7 +20,7 @@ const (
 // upstream is the connection from the writer, or from the node before this one.
 type upstream struct {
 	*transfer.Conn
-	owed atomic.Int32 // packets that have begun to arrive, and are not acked
+	owed atomic.Int32 // arrivals that are not acked
 
 	mu       sync.Mutex // orders pulses with answers
 	timer    *time.Timer
@@ -73,13 +73,16 @@ func (u *upstream) accept() error {
 	return u.Send(success())
 }
 
-// ack answers a packet, and gives the cause of any failure that the replies report.
-func (u *upstream) ack(seqno int64, replies []hdfspb.Status, failure *transfer.StatusError) error {
+// ack answers a run of packets, and gives the cause of any failure that the replies report.
+func (u *upstream) ack(first, last int64, replies []hdfspb.Status, failure *transfer.StatusError) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.owed.Add(-1)
 	u.stalled = 0
-	err := u.SendAck(seqno, replies)
+	for ; first < last && failure == nil; first++ {
+		u.QueueAck(first, replies)
+	}
+	err := u.SendAck(first, replies)
 	if failure != nil {
 		_ = u.Send(failure.Response()) // the writer may be the one that went away
 	}

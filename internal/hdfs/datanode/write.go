@@ -45,10 +45,10 @@ func (s *Server) serveWrite(conn *transfer.Conn) error {
 
 func (s *Server) servePipeline(conn *transfer.Conn, request *hdfspb.OpWriteBlockProto, scheme checksum.Scheme) error {
 	conn.Timeout = transfer.Timeout(len(request.Targets) + 1)
-	r := &receiver{upstream: &upstream{Conn: conn}, scheme: scheme, downstream: len(request.Targets)}
+	r := &receiver{gatherer: gatherer{upstream: &upstream{Conn: conn}, scheme: scheme}, downstream: len(request.Targets)}
 	if strings.HasSuffix(request.GetHeader().GetClientName(), transfer.Listening) {
-		r.upstream.startPulses(s.cfg.silence, r.downstream)
-		defer r.upstream.stopPulses()
+		r.startPulses(s.cfg.silence, r.downstream)
+		defer r.stopPulses()
 	}
 	var err error
 	if r.replica, err = s.setUp(request, scheme); err != nil {
@@ -67,7 +67,7 @@ func (s *Server) servePipeline(conn *transfer.Conn, request *hdfspb.OpWriteBlock
 		if r.mirror != nil {
 			r.mirror.Reuse()
 		}
-		return r.upstream.accept()
+		return r.accept()
 	}
 	r.replica.DropBehind = request.GetCachingStrategy().GetDropBehind()
 	if err = errors.Join(r.run(), r.replica.Close()); err != nil {

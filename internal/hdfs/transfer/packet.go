@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
@@ -59,6 +60,15 @@ func (c *Conn) ReadPacket(scheme checksum.Scheme) (Packet, error) {
 	}
 	p.Sums, err = c.readFrame(scheme.SumsLen(p.Length))
 	return p, err
+}
+
+// Arrives reports whether there is more to read within a time.
+func (c *Conn) Arrives(within time.Duration) bool {
+	if c.in.Buffered() == 0 {
+		_ = c.socket.SetReadDeadline(time.Now().Add(within))
+		_, _ = c.in.Peek(1) // the next read meets any error but the deadline's
+	}
+	return c.in.Buffered() > 0
 }
 
 // ReadData fills data with the next bytes of the current packet.

@@ -31,11 +31,17 @@ func Link(node *hdfspb.DatanodeInfoProto) string {
 
 // SendAck answers a packet with the status of each node from this one on.
 func (c *Conn) SendAck(seqno int64, replies []hdfspb.Status) error {
+	c.QueueAck(seqno, replies)
+	return c.Flush()
+}
+
+// QueueAck is SendAck without the flush.
+func (c *Conn) QueueAck(seqno int64, replies []hdfspb.Status) {
 	ack := &hdfspb.PipelineAckProto{Seqno: &seqno, Reply: replies}
 	for _, reply := range replies {
 		ack.Flag = append(ack.Flag, uint32(reply))
 	}
-	return c.Send(ack)
+	c.Queue(ack)
 }
 
 // A NodeError blames one node of a pipeline.
