@@ -90,9 +90,11 @@ func (it item) checkParent() error {
 	return problem(it.shown, fmt.Sprintf("%s: `%s'", notFound, uri))
 }
 
-// sortByPath orders items as Hadoop does, which compares paths as escaped in a URI.
+// comparePaths orders paths as Hadoop does: as escaped in a URI.
+func comparePaths(a, b string) int { return strings.Compare(escape(a), escape(b)) }
+
 func sortByPath(items []item) {
-	slices.SortStableFunc(items, func(a, b item) int { return strings.Compare(escape(a.path), escape(b.path)) })
+	slices.SortStableFunc(items, func(a, b item) int { return comparePaths(a.path, b.path) })
 }
 
 var illegalInURI = func() (table [0x80]bool) {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+	"unique"
 )
 
 var lsCommand = command{
@@ -33,7 +35,7 @@ The columns are mode, replication, owner, group, size, time and path.
 			if it.isDir() && !given.has("d") {
 				return l.listDir(it)
 			}
-			l.list([]item{it})
+			l.list([]row{l.row(it)}, func(string) item { return it })
 			return nil
 		})
 		return err
@@ -51,88 +53,103 @@ type lister struct {
 // recursiveGroup is how many lines of a recursive listing Hadoop measures at a time.
 const recursiveGroup = 100
 
+// A row is what a line shows. It is small, since a listing that is counted or sorted holds them all.
+type row struct {
+	name         string // in its directory
+	size, millis int64
+	owner, group unique.Handle[string]
+	mode         [11]byte
+	replication  int32
+}
+
+func (r row) isDir() bool { return r.mode[0] == 'd' }
+
+func (l *lister) row(it item) row {
+	when := it.info.ModTime()
+	if l.has("u") {
+		when = it.info.AccessTime()
+	}
+	return row{
+		name: strings.Clone(path.Base(it.path)), size: it.info.Size(), millis: when.UnixMilli(),
+		owner: unique.Make(it.info.Owner()), group: unique.Make(it.info.Group()),
+		mode: [11]byte([]byte(formatMode(it.info))), replication: int32(it.info.Replication()),
+	}
+}
+
 func (l *lister) listDir(dir item) error {
-	if l.recursive && !l.has("t") && !l.has("S") && !l.has("r") {
-		var group []item
-		for entry, err := range dir.entries() {
-			if err != nil || l.ctx.Err() != nil {
-				return err
-			}
-			if group = append(group, entry); len(group) == recursiveGroup {
-				l.list(group)
-				group = group[:0]
-			}
+	streaming := l.recursive && !l.has("t") && !l.has("S") && !l.has("r")
+	var rows []row
+	for entry, err := range dir.entries() {
+		if err != nil || l.ctx.Err() != nil {
+			return err
 		}
-		l.list(group)
-		return nil
+		if rows = append(rows, l.row(entry)); streaming && len(rows) == recursiveGroup {
+			l.list(rows, dir.child)
+			rows = rows[:0]
+		}
 	}
-	items, err := dir.children()
-	if err != nil || len(items) == 0 {
-		return err
+	if !streaming {
+		slices.SortFunc(rows, func(a, b row) int { return comparePaths(a.name, b.name) })
 	}
-	if sortByPath(items); !l.recursive { // with -R, Hadoop keeps to the order of names
+	if !l.recursive && len(rows) > 0 { // with -R, Hadoop keeps to the order of names
 		if !l.has("C") {
-			fmt.Fprintf(l.out, "Found %d items\n", len(items))
+			fmt.Fprintf(l.out, "Found %d items\n", len(rows))
 		}
-		l.order(items)
+		l.order(rows)
 	}
-	l.list(items)
+	l.list(rows, dir.child)
 	return nil
 }
 
-// order sorts items that are in order of path. Ties stay in that order, even in reverse.
-func (l *lister) order(items []item) {
+// order sorts rows that are in order of name. Ties stay in that order, even in reverse.
+func (l *lister) order(rows []row) {
 	sign := 1
 	if l.has("r") {
 		sign = -1
 	}
 	switch {
 	case l.has("t"):
-		slices.SortStableFunc(items, func(a, b item) int { return sign * cmp.Compare(l.time(b).UnixMilli(), l.time(a).UnixMilli()) })
+		slices.SortStableFunc(rows, func(a, b row) int { return sign * cmp.Compare(b.millis, a.millis) })
 	case l.has("S"):
-		slices.SortStableFunc(items, func(a, b item) int { return sign * cmp.Compare(b.info.Size(), a.info.Size()) })
+		slices.SortStableFunc(rows, func(a, b row) int { return sign * cmp.Compare(b.size, a.size) })
 	case l.has("r"):
-		slices.Reverse(items)
+		slices.Reverse(rows)
 	}
 }
 
-func (l *lister) time(it item) time.Time {
-	if l.has("u") {
-		return it.info.AccessTime()
+func (l *lister) list(rows []row, named func(string) item) {
+	for _, r := range rows {
+		l.replicationWidth = max(l.replicationWidth, len(strconv.Itoa(int(r.replication))))
+		l.ownerWidth = max(l.ownerWidth, utf8.RuneCountInString(r.owner.Value()))
+		l.groupWidth = max(l.groupWidth, utf8.RuneCountInString(r.group.Value()))
+		l.sizeWidth = max(l.sizeWidth, len(formatSize(r.size, false)))
 	}
-	return it.info.ModTime()
-}
-
-func (l *lister) list(items []item) {
-	for _, it := range items {
-		l.replicationWidth = max(l.replicationWidth, len(strconv.Itoa(it.info.Replication())))
-		l.ownerWidth = max(l.ownerWidth, utf8.RuneCountInString(it.info.Owner()))
-		l.groupWidth = max(l.groupWidth, utf8.RuneCountInString(it.info.Group()))
-		l.sizeWidth = max(l.sizeWidth, len(formatSize(it.info.Size(), false)))
-	}
-	l.each(items, func(it item) error {
-		if l.print(it); l.recursive && it.isDir() {
-			return l.listDir(it)
+	for _, r := range rows {
+		if l.ctx.Err() != nil {
+			return
 		}
-		return nil
-	})
+		it := named(r.name)
+		if l.print(r, it.shown); l.recursive && r.isDir() {
+			l.report(l.listDir(it))
+		}
+	}
 }
 
-func (l *lister) print(it item) {
+func (l *lister) print(r row, name string) {
 	if l.has("C") {
-		fmt.Fprintln(l.out, it.shown)
+		fmt.Fprintln(l.out, name)
 		return
 	}
-	replication, name := "-", it.shown
-	if !it.isDir() {
-		replication = strconv.Itoa(it.info.Replication())
+	replication := "-"
+	if !r.isDir() {
+		replication = strconv.Itoa(int(r.replication))
 	}
 	if l.has("q") {
 		name = strings.Map(printable, name)
 	}
-	fmt.Fprintf(l.out, "%s%*s %-*s %-*s %*s %s %s\n", formatMode(it.info), l.replicationWidth, replication,
-		l.ownerWidth, it.info.Owner(), l.groupWidth, it.info.Group(), l.sizeWidth, formatSize(it.info.Size(), l.has("h")),
-		l.time(it).Format("2006-01-02 15:04"), name)
+	fmt.Fprintf(l.out, "%s%*s %-*s %-*s %*s %s %s\n", r.mode[:], l.replicationWidth, replication,
+		l.ownerWidth, r.owner.Value(), l.groupWidth, r.group.Value(), l.sizeWidth, formatSize(r.size, l.has("h")),
+		time.UnixMilli(r.millis).Format("2006-01-02 15:04"), name)
 }
 
 func printable(c rune) rune {
