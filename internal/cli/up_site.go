@@ -122,8 +122,8 @@ func (f *siteFlags) place(ctx context.Context, files site.Files, config *node.Co
 	if len(f.racks) > 1 {
 		return fmt.Errorf("--rack %s: a node is in one rack; a list is for --nodes", strings.Join(f.racks, ","))
 	}
-	own := config.Listen
-	if !own.IsValid() && files.Host != "" {
+	own, given := config.Listen, config.Listen.IsValid()
+	if !given && files.Host != "" {
 		master, route, err := routeToHost(ctx, files.Host)
 		switch own = route; {
 		case err != nil:
@@ -132,6 +132,12 @@ func (f *siteFlags) place(ctx context.Context, files site.Files, config *node.Co
 			own, config.Listen = master, master
 		case config.Join == "" && !node.HasJoined(config.Dir): // which would found a second cluster
 			return fmt.Errorf("fs.defaultFS names %s, which is another machine.\nRun `hyrax token` there, and give this node the token with --join or %s", files.Host, joinVariable)
+		}
+	}
+	if !given && files.BindHost != "" {
+		var err error
+		if config.Listen, _, err = routeToHost(ctx, files.BindHost); err != nil {
+			return fmt.Errorf("dfs.namenode.rpc-bind-host is %s: %w", files.BindHost, err)
 		}
 	}
 	if config.Rack != "" || files.TopologyScript == "" {

@@ -32,7 +32,7 @@ const (
 // Files is what a Hadoop configuration directory says about a node. What it leaves out is zero, or as in Default.
 type Files struct {
 	Settings
-	Host             string // the NameNode's
+	Host, BindHost   string // the NameNode's, and where to listen if not there
 	Ports            map[mesh.Port]int
 	DataDir          string
 	BackupDirs       []string
@@ -113,7 +113,7 @@ func (r *reader) addresses() {
 		}
 	}
 	r.Host = cmp.Or(r.port(mesh.HDFS, "dfs.namenode.rpc-address"), r.Host)
-	r.Host = cmp.Or(r.text("dfs.namenode.rpc-bind-host"), r.Host)
+	r.BindHost = r.text("dfs.namenode.rpc-bind-host")
 	r.port(mesh.Web, "dfs.namenode.http-address")
 	r.port(mesh.Data, "dfs.datanode.address")
 }
