@@ -3,14 +3,20 @@
 package main
 
 import (
+	"io/fs"
+	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/node"
 )
 
@@ -25,11 +31,14 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HYRAX_DATA", filepath.Join(env.WorkDir, "data"))
+			env.Setenv("HYRAX_UP_OPTS", "--port data=0,web=0,shuffle=0,peer=0")
 			env.Defer(func() {
-				locks, _ := filepath.Glob(filepath.Join(env.WorkDir, "*", "hyrax.lock"))
-				for _, lock := range locks {
-					_ = exec.Command("hyrax", "down", "--data", filepath.Dir(lock)).Run() // most are down already
-				}
+				_ = filepath.WalkDir(env.WorkDir, func(path string, _ fs.DirEntry, _ error) error {
+					if filepath.Base(path) == "hyrax.lock" {
+						_ = exec.Command("hyrax", "down", "--data", filepath.Dir(path)).Run() // most are down already
+					}
+					return nil
+				})
 			})
 			return nil
 		},
@@ -37,6 +46,23 @@ func TestScripts(t *testing.T) {
 			// match NAME PATTERN puts part of the last standard output in a variable.
 			"match": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], regexp.MustCompile(args[1]).FindString(ts.ReadFile("stdout")))
+			},
+			// site FILE KEY=VALUE... writes one of Hadoop's XML files.
+			"site": func(ts *testscript.TestScript, _ bool, args []string) {
+				settings := conf.Settings{}
+				for _, pair := range args[1:] {
+					key, value, _ := strings.Cut(pair, "=")
+					settings[key] = value
+				}
+				ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[0])), 0o755))
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), settings.XML(), 0o644))
+			},
+			// freeport NAME puts a free port in a variable.
+			"freeport": func(ts *testscript.TestScript, _ bool, args []string) {
+				listener, err := net.Listen("tcp", "127.0.0.1:0")
+				ts.Check(err)
+				ts.Setenv(args[0], strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+				ts.Check(listener.Close())
 			},
 			// unlocked DIR waits until no node runs there.
 			"unlocked": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -25,7 +25,6 @@ func FuzzArguments(f *testing.F) {
 		if change, ok := parseMode(line); ok && change(0o1644, true) > 0o1777 {
 			t.Errorf("the mode %q sets unknown bits", line)
 		}
-		_, _ = decodeValue(line)
 		_, _ = new(shell).parseExpression(strings.Fields(line))
 		if l, err := parseLocation(line); err == nil && !strings.HasSuffix(line, strings.TrimSuffix(l.path, "/")) && !strings.HasSuffix(line, l.path) {
 			t.Errorf("%q has the path %q", line, l.path)

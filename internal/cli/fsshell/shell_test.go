@@ -35,7 +35,7 @@ func newSession(t *testing.T) *session {
 }
 
 var (
-	times = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d|\d{13}`)
+	times = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d|\d{12,13}`)
 	usage = regexp.MustCompile(`(?s)Usage: hyrax fs \[generic options\]\n.*are\n\n`)
 )
 

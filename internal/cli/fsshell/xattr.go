@@ -2,13 +2,12 @@ package fsshell
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/hdfs/xattr"
 )
 
 var getfattrCommand = command{
@@ -20,8 +19,8 @@ var getfattrCommand = command{
 -R  everything under a directory too`,
 	switches: "R d", anywhere: "n e",
 	run: func(s *shell, given flags, args []string) error {
-		encode := valueEncodings[strings.ToLower(cmp.Or(given["e"], "text"))]
-		if encode == nil {
+		encoding := strings.ToLower(cmp.Or(given["e"], "text"))
+		if !among("text hex base64", encoding) {
 			return usageError("Invalid/unsupported encoding option specified: " + given["e"])
 		}
 		var names []string
@@ -39,7 +38,7 @@ var getfattrCommand = command{
 			slices.SortFunc(attributes, func(a, b hdfs.XAttr) int { return strings.Compare(a.Name, b.Name) })
 			for _, attribute := range attributes {
 				if len(attribute.Value) > 0 {
-					attribute.Name += "=" + encode(attribute.Value)
+					attribute.Name += "=" + xattr.Encode(attribute.Value, encoding)
 				}
 				fmt.Fprintln(s.out, attribute.Name)
 			}
@@ -56,7 +55,7 @@ var setfattrCommand = command{
 -x  remove the one with this name`,
 	anywhere: "n v x",
 	run: func(s *shell, given flags, args []string) error {
-		value, err := decodeValue(given["v"])
+		value, err := xattr.Decode(given["v"])
 		switch {
 		case err != nil:
 			return fmt.Errorf("-v %s: %w", given["v"], err)
@@ -84,25 +83,4 @@ func checkAttributeNames(names ...string) error {
 		}
 	}
 	return nil
-}
-
-var valueEncodings = map[string]func([]byte) string{
-	"text":   func(value []byte) string { return `"` + string(value) + `"` },
-	"hex":    func(value []byte) string { return "0x" + hex.EncodeToString(value) },
-	"base64": func(value []byte) string { return "0s" + base64.StdEncoding.EncodeToString(value) },
-}
-
-func decodeValue(text string) ([]byte, error) {
-	switch {
-	case text == "":
-		return nil, nil
-	case len(text) == 1:
-	case text[0] == '"' && strings.HasSuffix(text, `"`):
-		text = text[1 : len(text)-1]
-	case strings.EqualFold(text[:2], "0x"):
-		return hex.DecodeString(text[2:])
-	case strings.EqualFold(text[:2], "0s"):
-		return base64.RawStdEncoding.DecodeString(strings.TrimRight(text[2:], "="))
-	}
-	return []byte(text), nil
 }
