@@ -885,10 +885,15 @@ func (*SaveNamespaceRequestProto) Descriptor() ([]byte, []int) {
 
 type SaveNamespaceResponseProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Saved         *bool                  `protobuf:"varint,1,opt,name=saved" json:"saved,omitempty"`
+	Saved         *bool                  `protobuf:"varint,1,opt,name=saved,def=1" json:"saved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
+
+// Default values for SaveNamespaceResponseProto fields.
+const (
+	Default_SaveNamespaceResponseProto_Saved = bool(true)
+)
 
 func (x *SaveNamespaceResponseProto) Reset() {
 	*x = SaveNamespaceResponseProto{}
@@ -924,7 +929,7 @@ func (x *SaveNamespaceResponseProto) GetSaved() bool {
 	if x != nil && x.Saved != nil {
 		return *x.Saved
 	}
-	return false
+	return Default_SaveNamespaceResponseProto_Saved
 }
 
 type SetBalancerBandwidthRequestProto struct {
@@ -1612,9 +1617,9 @@ const file_internal_hdfs_hdfspb_admin_proto_rawDesc = "" +
 	"\"highest_prio_low_redundancy_blocks\x18\x06 \x01(\x04R\x1ehighestPrioLowRedundancyBlocks\"\x1a\n" +
 	"\x18RefreshNodesRequestProto\"\x1b\n" +
 	"\x19RefreshNodesResponseProto\"\x1b\n" +
-	"\x19SaveNamespaceRequestProto\"2\n" +
-	"\x1aSaveNamespaceResponseProto\x12\x14\n" +
-	"\x05saved\x18\x01 \x01(\bR\x05saved\"@\n" +
+	"\x19SaveNamespaceRequestProto\"8\n" +
+	"\x1aSaveNamespaceResponseProto\x12\x1a\n" +
+	"\x05saved\x18\x01 \x01(\b:\x04trueR\x05saved\"@\n" +
 	" SetBalancerBandwidthRequestProto\x12\x1c\n" +
 	"\tbandwidth\x18\x01 \x02(\x03R\tbandwidth\"#\n" +
 	"!SetBalancerBandwidthResponseProto\"F\n" +
