@@ -25,6 +25,7 @@ func TestClientOnApache(t *testing.T) {
 	}
 	client := connect("")
 	clienttest.Run(t, client, connect)
+	t.Run("recovery", checkReconnects)
 	t.Run("checksums", func(t *testing.T) { checkChecksums(t, server, client, *recordApache) })
 	t.Run("WebHDFS", func(t *testing.T) { checkRequests(t, *recordApache) })
 

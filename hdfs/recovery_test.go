@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/hyraxtest"
 	"github.com/hyrax-data/hyrax/internal/hdfs/clienttest"
+	"github.com/hyrax-data/hyrax/internal/node"
+	"github.com/hyrax-data/hyrax/internal/node/nodetest"
 	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
@@ -101,4 +104,25 @@ func TestAWriterWhoseFileWasDeletedIsToldSo(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	awaitUsed(0)
+}
+
+func TestADiskThatVanishesIsMadeGoodWithoutARestart(t *testing.T) {
+	disks := []string{t.TempDir(), t.TempDir()}
+	cluster := nodetest.Start(t, nodetest.Options{Nodes: 2, Configure: func(i int, config *node.Config) {
+		if i == 1 {
+			config.Site.Disks = disks
+		}
+	}})
+	client, data := connectTo(t, cluster.Address(), ""), clienttest.Data(24*512)
+	clienttest.Put(t, client, "/file", data, 512)
+	must(t, os.RemoveAll(disks[0]))
+	began := time.Now()
+	// The node's other disk comes to hold every block.
+	for lacking := true; lacking; wait.Sleep(t.Context(), 20*time.Millisecond) {
+		journal, _ := os.ReadFile(disks[1] + "/journal/0000000001.journal")
+		lacking = slices.ContainsFunc(slices.Collect(slices.Chunk(data, 512)), func(block []byte) bool { return !bytes.Contains(journal, block) })
+		if lacking && time.Since(began) > time.Minute {
+			t.Fatal("the blocks were not copied again")
+		}
+	}
 }

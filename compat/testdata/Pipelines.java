@@ -11,7 +11,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * For each line of its input, brings a writer to every stage of a pipeline, says "> poised", and waits for another line,
+ * Pipelines URI: for each line of its input, brings a writer to every stage of a pipeline, says "> poised", and waits for another line,
  * during which the caller kills a node. It then finishes the files, checks them, and says "> whole" with each one's replicas.
  */
 public class Pipelines {
@@ -29,7 +29,7 @@ public class Pipelines {
     stages.put("appending", new Stage(700, 800, true));
     stages.put("large-append", new Stage(2_000_001, 2_000_001, false));
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
-    FileSystem fs = FileSystem.get(java.net.URI.create("hdfs://hyrax"), new Configuration());
+    FileSystem fs = FileSystem.get(java.net.URI.create(args[0]), new Configuration());
     for (String round; (round = input.readLine()) != null; ) {
       Map<String, FSDataOutputStream> writers = new LinkedHashMap<>();
       for (String name : stages.keySet()) {

@@ -24,7 +24,7 @@ const (
 	// ReplacedFile is what an operator puts in an empty directory to say that it is a new disk, and not a missing mount.
 	ReplacedFile = "replaced"
 
-	probeEvery = time.Second
+	probeEvery, glanceEvery = time.Second, 2 * time.Second
 	// closePatience bounds the wait for a failed disk, which may hang.
 	closePatience = 5 * time.Second
 )
@@ -185,11 +185,17 @@ func (s *Store) add(v *volume, err error) error {
 
 // watch examines a disk after each error, and drops it if it has failed. One bad sector costs only its replica.
 func (s *Store) watch(v *volume) {
+	glance := time.NewTicker(glanceEvery)
+	defer glance.Stop()
 	for {
 		select {
 		case <-s.stop:
 			return
 		case <-v.troubled:
+		case <-glance.C: // open files give no error when their directory is unmounted or removed
+			if _, err := v.cfg.FS.Stat(v.cfg.FS.PathJoin(v.cfg.Dir, ownerFile)); err == nil {
+				continue
+			}
 		}
 		if err := v.probe(); err != nil {
 			s.drop(v, err)

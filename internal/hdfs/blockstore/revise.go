@@ -39,8 +39,8 @@ func (r Revision) check(replica Replica) error {
 	return nil
 }
 
-// Reopen revises a replica durably, for more writing. A refusal leaves the
-// replica and its writer alone. The caller must close the Writer.
+// Reopen revises a replica durably, for more writing. It cuts only under a later stamp.
+// A refusal leaves the replica and its writer alone. The caller must close the Writer.
 func (s *Store) Reopen(r Revision) (*Writer, error) {
 	defer s.turns.Take(r.ID)()
 	v, replica, err := s.locate(r.ID)
@@ -49,6 +49,9 @@ func (s *Store) Reopen(r Revision) (*Writer, error) {
 	}
 	if replica.Corrupt {
 		return nil, fmt.Errorf("%w: block %d", ErrCorrupt, r.ID)
+	}
+	if replica.Stamp == r.Stamp && r.Excess == Cut { // a set-up that comes twice must not undo what was written in between
+		r.Excess = Refuse
 	}
 	return v.revise(r, Writing)
 }

@@ -26,6 +26,9 @@ func TestARefusedRevisionLeavesTheWriterAlone(t *testing.T) {
 			t.Errorf("got %v and %v, want %q", reopenErr, err, want)
 		}
 	}
+	if _, err := s.Reopen(Revision{ID: 1, Oldest: 4, Stamp: 5, Length: 10, Excess: Cut}); err == nil {
+		t.Error("a repeated set-up cut the replica")
+	}
 	must(t, extend(w, content(1, 700), 600), w.Finalize())
 	for range 2 {
 		replica, err := s.Settle(Revision{ID: 1, Oldest: 5, Stamp: 7, Length: 10, Excess: Cut})
