@@ -36,8 +36,7 @@ func TestStorms(t *testing.T) {
 	faults.EachSeed(t, 4, func(t *testing.T, seed uint64) {
 		nodes := []int{3, 3, 1, 4, 3, 3, 3, 3}[seed%8]
 		c, load := start(t, seed, nodes)
-		must(t, load.Work(t.Context(), 5))
-		must(t, c.Rage(4))
+		must(t, c.Rage(5, func() error { return load.Work(t.Context(), 12) }))
 		must(t, c.Settle())
 		must(t, load.Work(t.Context(), 5))
 		must(t, load.Stop())

@@ -18,10 +18,16 @@ var repertoire = []fault{
 }
 
 // Rage strikes with one or two faults at a time, for so many rounds, and heals the cluster after each.
-// Rounds are short, so the next often meets a cluster that has not recovered.
-func (c *Cluster) Rage(rounds int) error {
-	for range rounds {
-		time.Sleep(c.upTo(600 * time.Millisecond))
+// Two times in three it first calls work, which waits until clients get something done. Otherwise
+// the round meets a cluster that has not recovered from the last.
+func (c *Cluster) Rage(rounds int, work func() error) error {
+	for round := range rounds {
+		if round == 0 || c.random.IntN(3) > 0 {
+			if err := work(); err != nil {
+				return err
+			}
+		}
+		time.Sleep(c.upTo(200 * time.Millisecond))
 		for range 1 + c.random.IntN(3)/2 {
 			strike, victim := pick(c, repertoire), c.pickVictim()
 			select { // so as to strike in the middle of a write
