@@ -23,6 +23,8 @@ const (
 	root    = "/faults"
 	writers = 3
 	racers  = 3
+	// Watchers are racers that only look. No change holds them up, so they go on asking a node that is cut off.
+	watchers = 3
 	// pause is the most that a client rests between calls. It lets many runs share few cores.
 	pause = 60 * time.Millisecond
 )
@@ -42,6 +44,7 @@ type Load struct {
 	writers []*writer
 	race    faults.History[move, sighting]
 
+	wronged  atomic.Bool // a writer has found something wrong
 	stopping atomic.Bool
 	abandon  context.CancelFunc
 	running  sync.WaitGroup
@@ -54,7 +57,7 @@ type Load struct {
 func Start(ctx context.Context, config Config) (*Load, error) {
 	l := &Load{Config: config}
 	ctx, l.abandon = context.WithCancel(ctx)
-	for i := range writers + racers {
+	for i := range writers + racers + watchers {
 		first := i % len(config.Addresses)
 		client, err := hdfs.Connect(ctx, hdfs.Options{Cluster: strings.Join(slices.Concat(config.Addresses[first:], config.Addresses[:first]), ",")})
 		if err == nil {
@@ -72,7 +75,7 @@ func Start(ctx context.Context, config Config) (*Load, error) {
 	}
 	for i, client := range l.clients {
 		random := rand.New(rand.NewPCG(config.Seed, uint64(i+1)))
-		step := func() bool { return l.raceOnce(ctx, client, random) }
+		step := func() bool { return l.raceOnce(ctx, client, random, i >= writers+racers) }
 		if i < writers {
 			w := &writer{load: l, ctx: ctx, client: client, other: l.clients[writers+i%racers], random: random, dir: fmt.Sprint(root, "/", i), files: map[string][]byte{}}
 			l.writers, step = append(l.writers, w), w.step
@@ -89,13 +92,13 @@ func Start(ctx context.Context, config Config) (*Load, error) {
 func (l *Load) Work(ctx context.Context, changes int64) error {
 	changes += l.Acknowledged.Load()
 	err := storm.Eventually(ctx, func(context.Context) error {
-		if l.Acknowledged.Load() < changes {
+		if l.Acknowledged.Load() < changes && !l.wronged.Load() {
 			return errors.New("the writers get nothing done")
 		}
 		return nil
 	})
-	if err != nil {
-		return errors.Join(err, l.Stop())
+	if err != nil || l.wronged.Load() {
+		return errors.Join(l.Stop(), err)
 	}
 	return nil
 }

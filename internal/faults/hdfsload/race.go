@@ -48,12 +48,13 @@ func (m marker) after(call move) (marker, sighting) {
 	return m, sighting{true, m.time}
 }
 
-func (l *Load) raceOnce(ctx context.Context, client *hdfs.Client, random *rand.Rand) bool {
+func (l *Load) raceOnce(ctx context.Context, client *hdfs.Client, random *rand.Rand, onlyLook bool) bool {
 	call := move{at: random.IntN(places)}
-	switch random.IntN(4) {
-	case 0:
+	switch choice := random.IntN(3); {
+	case onlyLook:
+	case choice == 0:
 		call.rename = true
-	case 1:
+	case choice == 1:
 		call.time = 2 + random.Int64N(1<<30)
 	}
 	begin, changes := l.race.Observe, call.rename || call.time != 0

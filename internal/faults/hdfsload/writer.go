@@ -68,6 +68,7 @@ func (w *writer) step() bool {
 	}
 	if err != nil {
 		w.err = w.explain(err)
+		w.load.wronged.Store(true)
 	}
 	return err == nil
 }
