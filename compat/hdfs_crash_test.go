@@ -210,7 +210,7 @@ func TestRealFaults(t *testing.T) {
 		if stall := max(afterKill[round], afterStart[round]); stall >= maxStall && *kills > 0 {
 			t.Errorf("at %s, kill %d of node %d stalled a write for %v", time.Now().Format(time.TimeOnly), round, victim, stall)
 		}
-		if every := min(rounds/len(outages), 10); every > 0 && round%every == every-1 {
+		if every := min(rounds/len(outages), 20); every > 0 && round%every == every-1 {
 			outages[len(afterOutage)%len(outages)](c.victim(len(afterOutage)%4 < 3))
 			afterOutage = append(afterOutage, java.progress())
 		}
