@@ -16,7 +16,7 @@ func TestAdminToolsOnThreeNodes(t *testing.T) {
 	script := newShellScript(t, server, t.TempDir())
 	patterns := [][2]string{
 		{"-put big /t", `^$`},
-		{"dfsadmin -report", `(?s)Live datanodes \(N\).*Rack: /left.*Rack: /right`},
+		{"dfsadmin -report", `(?s)Live datanodes \(N\)(.*Rack: /(left|right)\n){3}`},
 		{"fsck /t -files", `(?s)data-nodes:\t3\n Number of racks:\t\t2\n.*Average block replication:\t3.0\n.*is HEALTHY\n$`},
 		{"haadmin -getServiceState node1", `^active\n$`},
 		{"haadmin -getServiceState node3", `^active\n$`},

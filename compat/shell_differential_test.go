@@ -184,7 +184,7 @@ var shellNoise = []struct{ command, noise, instead string }{
 	{`^-df`, `[ \d]+`, " "},
 	{`^fsck`, `(?m)^FSCK (started|ended).*$`, "FSCK $1"},
 	{`^fsck`, `BP-\S+:blk_\d+_\d+|,[-\w]+,DISK`, "ID"},
-	{`^dfsadmin -(report|print)`, ` \((localhost|127.0.0.1)\)|(Hostname|Last contact|Last Block Report): .*`, "$2"},
+	{`^dfsadmin -(report|print)`, ` \((localhost|127\.[\d.]+)\)|(Hostname|Last contact|Last Block Report): .*`, "$2"},
 	{`^dfsadmin -report`, `[\d.]+( [KMGT]?B)?`, "N"},
 }
 
