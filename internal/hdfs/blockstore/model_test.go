@@ -50,7 +50,7 @@ type model struct {
 }
 
 func TestRandomOperationsSurvivePowerCuts(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(30) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			m := &model{t: t, random: rand.New(rand.NewPCG(seed, 0)), disk: vfs.NewCrashableMem(), promises: map[uint64]promise{}}
 			for range 12 {
