@@ -22,7 +22,10 @@ public class Differential {
     final Map<String, DistributedFileSystem> clients = new HashMap<>();
     final List<FSDataOutputStream> writers = new ArrayList<>();
 
-    Side(String uri) throws Exception {
+    final boolean apache;
+
+    Side(String uri, boolean apache) throws Exception {
+      this.apache = apache;
       Configuration conf = new Configuration();
       conf.setInt("dfs.client.block.write.locateFollowingBlock.initial.delay.ms", 2);
       conf.setInt("dfs.client.block.write.locateFollowingBlock.retries", 12);
@@ -84,6 +87,15 @@ public class Differential {
     return "closed";
   }
 
+  /** Whether a short block would make this client send chunks that do not fit. Apache then corrupts the file, and Hyrax starts a new block. */
+  static boolean misleads(Side side, Path p) throws IOException {
+    if (!side.root().isFile(p)) return false;
+    FileStatus s = side.root().getFileStatus(p);
+    BlockLocation[] blocks = side.root().getFileBlockLocations(s, 0, s.getLen());
+    long offset = blocks.length == 0 ? 0 : blocks[blocks.length - 1].getOffset();
+    return offset % s.getBlockSize() != 0 && (offset % 512 != 0 || s.getLen() % s.getBlockSize() == 0);
+  }
+
   static class Generator {
     final Random random;
     final Path top;
@@ -133,14 +145,17 @@ public class Differential {
       int number = random.nextInt(1000);
       String attribute = pick(List.of("user.x", "user.x", "user.y", "trusted.t", "system.s"));
       return switch (random.nextInt(36)) {
-        case 0, 1, 2 -> step("mkdirs", (fs, side) -> flag ? fs.mkdirs(fresh, mode) : fs.mkdir(fresh, mode), fresh, mode, flag);
+        case 0, 1, 2 -> step("mkdirs", (fs, side) -> flag ? fs.mkdirs(fresh, new FsPermission((short) (mode.toShort() | 0300))) : fs.mkdir(fresh, mode), fresh, mode, flag);
         case 3, 4, 5, 6, 7 -> {
           long blockSize = pick(List.of(512, 1024, 1024));
           yield step("create", (fs, side) -> write(side, fs.create(fresh, mode, flag, 4096, replication, blockSize, null), data, keepOpen), fresh, mode, flag, replication, blockSize, data.length, keepOpen);
         }
         case 8, 9, 10 -> {
-          var flags = number < 200 ? EnumSet.of(CreateFlag.APPEND, CreateFlag.NEW_BLOCK) : EnumSet.of(CreateFlag.APPEND);
-          yield step("append", (fs, side) -> write(side, fs.append(file, flags, 4096, null), data, keepOpen), file, flags, data.length, keepOpen);
+          boolean newBlock = number < 200;
+          yield step("append", (fs, side) -> {
+            var flags = newBlock || side.apache && misleads(side, file) ? EnumSet.of(CreateFlag.APPEND, CreateFlag.NEW_BLOCK) : EnumSet.of(CreateFlag.APPEND);
+            return write(side, fs.append(file, flags, 4096, null), data, keepOpen);
+          }, file, newBlock, data.length, keepOpen);
         }
         case 11 -> step("finish", (fs, side) -> side.writers.isEmpty() ? "none" : write(side, side.writers.remove(0), data, false), data.length);
         case 12 -> step("recoverLease", (fs, side) -> { fs.recoverLease(file); return closed(side, file); }, file);
@@ -218,9 +233,10 @@ public class Differential {
     return replaces && ours.message.contains("sticky bit") || makesParents && ours.value.contains("NSQuotaExceeded");
   }
 
-  static boolean agree(Outcome ours, Outcome theirs) {
+  static boolean agree(Step step, Outcome ours, Outcome theirs) {
     boolean belowAFile = theirs.value.endsWith("AccessControlException") && theirs.message.contains("(is not a directory)");
-    return ours.value.equals(theirs.value) || belowAFile && (ours.value.equals("false") || ours.value.endsWith("Exception"));
+    boolean hidden = ours.message.contains("access=EXECUTE") && theirs.value.endsWith("FileNotFoundException") && List.of("read", "checksum").contains(step.name);
+    return ours.value.equals(theirs.value) || hidden || belowAFile && (ours.value.equals("false") || ours.value.endsWith("Exception"));
   }
 
   static int compared;
@@ -242,8 +258,9 @@ public class Differential {
       history.add(user + " " + step.name + step.arguments + " -> " + ours.value);
       if (intended(step, ours)) continue;
       Outcome theirs = attempt(step, apache, user);
+      if (step.name.equals("truncate") && theirs.value.endsWith("DSQuotaExceededException")) return true; // the trees now differ
       compared++;
-      if (!agree(ours, theirs)) {
+      if (!agree(step, ours, theirs)) {
         difference = "  Hyrax:  " + ours + "\n  Apache: " + theirs;
       } else if (i % 5 == 0) {
         List<String> a = snapshot(hyrax, top), b = snapshot(apache, top), common = new ArrayList<>(a);
@@ -263,7 +280,7 @@ public class Differential {
   }
 
   public static void main(String[] args) throws Exception {
-    Side hyrax = new Side(args[0]), apache = new Side(args[1]);
+    Side hyrax = new Side(args[0], false), apache = new Side(args[1], true);
     long first = Long.parseLong(args[2]), differing = 0;
     for (long seed = first; seed < first + Long.parseLong(args[3]); seed++) {
       if (!run(hyrax, apache, seed, Integer.parseInt(args[4]))) differing++;

@@ -166,13 +166,7 @@ func (c *call) getContentSummary(r *pb.GetContentSummaryRequestProto) (*pb.GetCo
 }
 
 func (c *call) getQuotaUsage(r *pb.GetQuotaUsageRequestProto) (*pb.GetQuotaUsageResponseProto, error) {
-	var usage namespace.Usage
-	// Whoever may list a directory may know how much of its quota is left.
-	dir, err := c.access(r.GetPath(), access.Read|access.Execute)
-	quota := dir.Quota()
-	if usage = dir.Usage(); err != nil || quota == (namespace.Quota{Names: namespace.NoQuota, Space: namespace.NoQuota}) {
-		usage, quota, err = c.summarize(r.GetPath())
-	}
+	usage, quota, err := c.summarize(r.GetPath())
 	return &pb.GetQuotaUsageResponseProto{Usage: &pb.QuotaUsageProto{
 		FileAndDirectoryCount: new(uint64(usage.Names())), SpaceConsumed: new(uint64(usage.Space)), Quota: new(uint64(quota.Names)), SpaceQuota: new(uint64(quota.Space)),
 	}}, err

@@ -152,10 +152,10 @@ func (o Op) apply(t *tx) error {
 		_, err := create.make(t)
 		return err
 	case OpDelete:
-		if err := (&Delete{o.Path, true}).apply(t); !Is(err, NotFound) {
-			return err
+		if _, err := t.look(o.Path); Is(err, NotFound) {
+			return nil
 		}
-		return nil
+		return (&Delete{o.Path, true}).apply(t)
 	case OpPrune:
 		return t.prune(o.Path)
 	case OpReplace:

@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
@@ -55,6 +56,13 @@ func (t *tx) reopen(file *entry, block *Block, kept int64) {
 	t.saveBlock(block)
 }
 
+// fillable reports whether an append can go on in a file's last block. Apache's client works out its place in the block
+// and the chunk from the file's length, so after a short block it would send chunks that do not fit, or think the block full.
+func fillable(file *Inode, last Extent) bool {
+	const usualChunk = 512
+	return last.Length < file.BlockSize && (last.Offset%file.BlockSize == 0 || last.Offset%usualChunk == 0 && file.Length%file.BlockSize != 0)
+}
+
 // Append opens a file again. It sets Result.Inode, and if the last block is to be filled, Result.Blocks and Result.Offset.
 type Append struct {
 	Path, Holder string
@@ -79,7 +87,7 @@ func (a *Append) apply(t *tx) error {
 	if err != nil {
 		return err
 	}
-	if last, found := t.LastExtent(&file.Inode); found && !a.NewBlock && last.Length < file.BlockSize {
+	if last, found := t.LastExtent(&file.Inode); found && !a.NewBlock && fillable(&file.Inode, last) {
 		block := t.popBlock(file)
 		block.Nodes, block.Suspects = without(block.Nodes, slices.Concat(a.Down, block.Suspects)...), nil
 		if len(block.Nodes) == 0 {
@@ -186,15 +194,12 @@ func (r *Concat) apply(t *tx) error {
 }
 
 func (r *Concat) source(t *tx, path string, target *entry) (*entry, error) {
-	trail, err := t.find(path)
+	trail, err := t.source(path)
 	if err != nil {
 		return nil, err
 	}
 	source := trail.last()
-	if err := t.User.Check(access.Read, source.Object, trail.path); err != nil {
-		return nil, err
-	}
-	switch err := t.checkUnlink(trail); {
+	switch err := cmp.Or(t.checkUnlink(trail), trail.checkFound(), t.User.Check(access.Read, source.Object, trail.path)); {
 	case err != nil:
 		return nil, err
 	case source.Dir:

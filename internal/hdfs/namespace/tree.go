@@ -1,6 +1,9 @@
 package namespace
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
 )
@@ -141,25 +144,20 @@ func (r *Rename) apply(t *tx) error {
 
 // ends finds both ends of a rename, and checks the user's rights to them.
 func (r *Rename) ends(t *tx) (from, to *trail, err error) {
-	if from, err = t.find(r.From); err != nil {
+	if from, err = t.source(r.From); err != nil {
 		return nil, nil, err
-	}
-	if err := t.checkUnlink(from); err != nil {
-		return nil, nil, err
-	}
-	if r.ToTrash {
-		if err := t.checkRemovable(from); err != nil {
-			return nil, nil, err
-		}
 	}
 	to, err = t.target(r.To)
-	if err == nil && r.Existing == MoveInto && to.found() && to.last().Dir {
+	if err == nil && r.Existing == MoveInto && to.found() && to.last().Dir && len(from.path) > 0 {
 		to, err = t.target(to.path.Child(from.name()).String())
 	}
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		err = cmp.Or(t.checkUnlink(from), t.checkWritable(to), from.checkFound())
 	}
-	return from, to, t.checkWritable(to)
+	if err == nil && r.ToTrash {
+		err = t.checkRemovable(from)
+	}
+	return from, to, err
 }
 
 // clear removes the entry that a rename overwrites.
@@ -190,12 +188,15 @@ func (d *Delete) Fields(c *record.Codec) {
 }
 
 func (d *Delete) apply(t *tx) error {
-	trail, err := t.find(d.Path)
+	trail, err := t.source(d.Path)
 	if err != nil {
 		return err
 	}
-	if !d.Recursive && trail.last().Children > 0 {
-		if err := t.checkWritable(trail); err != nil {
+	if !d.Recursive && trail.found() && trail.last().Children > 0 {
+		if len(trail.path) > 0 {
+			err = cmp.Or(t.checkUnlink(trail), t.checkRemovable(trail))
+		}
+		if _, denied := errors.AsType[*access.DeniedError](err); denied {
 			return err
 		}
 		return refuse(NotEmpty, "`%v is non empty': Directory is not empty", trail.path)
@@ -205,7 +206,7 @@ func (d *Delete) apply(t *tx) error {
 
 // remove deletes what a trail leads to, if the user may.
 func (t *tx) remove(trail *trail) error {
-	if err := t.checkUnlink(trail); err != nil {
+	if err := cmp.Or(t.checkUnlink(trail), trail.checkFound()); err != nil {
 		return err
 	}
 	if err := t.checkRemovable(trail); err != nil {

@@ -79,16 +79,27 @@ func (t *tx) storeHome(homes *entry) entry {
 	return t.link(homes, t.User.Name, t.newInode(&homes.Inode, true, Permission{Mode: homeMode}))
 }
 
-func (v View) existing(text string, makeHome func(*entry) entry) (*trail, error) {
+func (v View) follow(text string, makeHome func(*entry) entry) (*trail, error) {
 	path, err := fspath.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	t, err := v.walk(path, makeHome)
-	if err == nil && !t.found() {
-		return nil, refuse(NotFound, "File does not exist: %v", path)
+	return v.walk(path, makeHome)
+}
+
+func (t *trail) checkFound() error {
+	if !t.found() {
+		return refuse(NotFound, "File does not exist: %v", t.path)
 	}
-	return t, err
+	return nil
+}
+
+func (v View) existing(text string, makeHome func(*entry) entry) (*trail, error) {
+	t, err := v.follow(text, makeHome)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.checkFound()
 }
 
 // look returns the trail of a path that must exist, for reading.
@@ -96,6 +107,9 @@ func (v View) look(path string) (*trail, error) { return v.existing(path, v.unst
 
 // find returns the trail of a path that must exist, for changing.
 func (t *tx) find(path string) (*trail, error) { return t.existing(path, t.storeHome) }
+
+// source returns the trail of a path that is to be unlinked, and may be missing.
+func (t *tx) source(path string) (*trail, error) { return t.follow(path, t.storeHome) }
 
 // target returns the trail of a path that is to be made.
 func (t *tx) target(text string) (*trail, error) {
@@ -124,12 +138,16 @@ func (t *tx) checkWritable(trail *trail) error {
 	return t.User.Check(access.Write, trail.entries[depth].Object, trail.path[:depth])
 }
 
-// checkUnlink checks the right to take an existing entry out of its directory.
+// checkUnlink checks the right to take an entry out of its directory. As in Apache, a
+// missing one lacks that right if its directory does, and is otherwise for the caller to refuse.
 func (t *tx) checkUnlink(trail *trail) error {
 	if len(trail.path) == 0 {
 		return refuse(Impossible, "the root cannot be moved, replaced or deleted")
 	}
-	if err := t.checkWritable(trail); err != nil {
+	if dir := trail.parent(); dir == nil || !dir.Dir {
+		return nil
+	}
+	if err := t.checkWritable(trail); err != nil || !trail.found() {
 		return err
 	}
 	return t.User.CheckSticky(trail.parent().Object, trail.last().Object, trail.path)

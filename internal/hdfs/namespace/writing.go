@@ -35,13 +35,13 @@ func (v View) locate(w Writer) (entry, error) {
 		return file, nil
 	}
 	trail, err := v.look(w.Path)
-	if err != nil {
+	if err != nil && w.File == 0 {
 		return entry{}, err
 	}
-	if file := trail.last(); !file.Dir && (w.File == 0 || w.File == file.ID) {
-		return *file, nil
+	if err == nil && !trail.last().Dir && (w.File == 0 || w.File == trail.last().ID) {
+		return *trail.last(), nil
 	}
-	return entry{}, refuse(NotFound, "File does not exist: %v (inode %d) was deleted or replaced while it was being written", trail.path, w.File)
+	return entry{}, refuse(NotFound, "File does not exist: %.300s (inode %d) was deleted or replaced while it was being written", w.Path, w.File)
 }
 
 func (v View) held(w Writer) (entry, error) {
@@ -215,7 +215,7 @@ func (s *Sync) apply(t *tx) error {
 }
 
 // Complete finishes a file's last block and closes it. Saying it again of a
-// closed file does nothing. It may set Result.Buried.
+// closed file with that block does nothing. It may set Result.Buried.
 type Complete struct {
 	Writer Writer
 	Last   Written
@@ -245,8 +245,8 @@ func (r *Complete) apply(t *tx) error {
 // done reports whether the file is closed with all that the writer wrote.
 func (r *Complete) done(t *tx) bool {
 	file, err := t.locate(r.Writer)
-	if err != nil || file.Open() || file.last != r.Last.Block {
+	if err != nil || file.Open() || r.Last.Block == 0 || file.last != r.Last.Block {
 		return false
 	}
-	return file.last == 0 || t.block(file.last).Length == r.Last.Length
+	return t.block(file.last).Length == r.Last.Length
 }
