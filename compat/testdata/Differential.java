@@ -236,7 +236,10 @@ public class Differential {
   static boolean agree(Step step, Outcome ours, Outcome theirs) {
     boolean belowAFile = theirs.value.endsWith("AccessControlException") && theirs.message.contains("(is not a directory)");
     boolean hidden = ours.message.contains("access=EXECUTE") && theirs.value.endsWith("FileNotFoundException") && List.of("read", "checksum").contains(step.name);
-    return ours.value.equals(theirs.value) || hidden || belowAFile && (ours.value.equals("false") || ours.value.endsWith("Exception"));
+    // Apache's error depends on whether it has deleted the replica yet. Hyrax lets a recovered file be closed if it has every byte.
+    boolean overtaken = step.name.equals("finish") && (theirs.message.startsWith("All datanodes") ? ours.value.endsWith("Exception")
+        : theirs.value.endsWith("LeaseExpiredException") && ours.value.equals("ok"));
+    return ours.value.equals(theirs.value) || hidden || overtaken || belowAFile && (ours.value.equals("false") || ours.value.endsWith("Exception"));
   }
 
   static int compared;

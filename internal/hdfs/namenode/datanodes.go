@@ -136,8 +136,16 @@ func (c *call) report(r *heartbeat.Report) (*heartbeat.Verdict, error) {
 	if strangers > 0 {
 		c.Logger.Warn("a node holds blocks that this namespace never gave out; they are left alone", "node", mesh.ID(node), "blocks", strangers)
 	}
+	if c.reign.Err() != nil { // a report that a partition has held up is older than the records
+		return nil, replog.ErrNotLeader
+	}
 	if err == nil && len(relocate.Sightings) > 0 {
 		_, err = c.commit(&relocate, replog.Call{})
+	}
+	for _, s := range relocate.Sightings {
+		if s.Condition == namespace.Absent { // in case a copy arrived while the report was on its way
+			c.roster.Ask(node, s.Block)
+		}
 	}
 	return verdict, err
 }
