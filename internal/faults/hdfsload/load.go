@@ -81,7 +81,8 @@ func Start(ctx context.Context, config Config) (*Load, error) {
 			l.writers, step = append(l.writers, w), w.step
 		}
 		l.running.Go(func() {
-			for !l.stopping.Load() && step() && wait.Sleep(ctx, time.Duration(rand.Int64N(int64(pause)))) {
+			for !l.stopping.Load() && ctx.Err() == nil && step() {
+				wait.Sleep(ctx, rand.N(pause))
 			}
 		})
 	}

@@ -74,11 +74,12 @@ func (l *Load) raceOnce(ctx context.Context, client *hdfs.Client, random *rand.R
 			seen.time = info.ModTime().UnixMilli()
 		}
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		answer(seen)
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		answer(sighting{})
-	} else if changes { // so that one fault leaves few changes unanswered
+	case changes: // so that one fault leaves few changes unanswered
 		_ = storm.Eventually(ctx, func(context.Context) error { return client.Chmod(root, 0o755) }) // the writers report a cluster that is stuck
 	}
 	return true

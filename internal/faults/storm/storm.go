@@ -38,7 +38,7 @@ func (c *Cluster) Rage(rounds int, work func() error) error {
 			c.note("node %d: %s", victim, strike(c, victim))
 			time.Sleep(c.upTo(200 * time.Millisecond))
 		}
-		time.Sleep(c.upTo(pick(c, []time.Duration{1, 1, 3}) * 800 * time.Millisecond))
+		time.Sleep(c.upTo(time.Duration(pick(c, []int{800, 800, 2400})) * time.Millisecond))
 		if c.note("heal"); c.t.Failed() {
 			break
 		}
@@ -138,7 +138,10 @@ func stallDisk(c *Cluster, victim int) string {
 }
 
 func jumpClock(c *Cluster, victim int) string {
-	offset := pick(c, []time.Duration{-1, 1}) * pick(c, []time.Duration{time.Minute, 2 * time.Hour, 400 * 24 * time.Hour})
+	offset := pick(c, []time.Duration{time.Minute, 2 * time.Hour, 400 * 24 * time.Hour})
+	if c.random.IntN(2) == 0 {
+		offset = -offset
+	}
 	c.Machines[victim].Clock.Set(offset)
 	return fmt.Sprint("clock jumps by ", offset)
 }
