@@ -22,7 +22,8 @@ func EachSeed(t *testing.T, few uint64, run func(t *testing.T, seed uint64)) {
 	for i := range few {
 		t.Run(fmt.Sprint("seed=", *firstSeed+i), func(t *testing.T) {
 			t.Parallel()
-			run(t, *firstSeed+i)
+			// A parallel test is kept until its parent ends, and with it all that its cleanups refer to.
+			t.Run("run", func(t *testing.T) { run(t, *firstSeed+i) })
 		})
 	}
 }
