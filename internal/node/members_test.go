@@ -77,6 +77,15 @@ func (c cluster) stopped(i int) error {
 	return c.Reap(i)
 }
 
+// comesBack starts a node that may not run. If the others are slow to say so, it starts and then stops.
+func (c cluster) comesBack(i int) error {
+	c.t.Helper()
+	if err := c.Launch(i); err != nil {
+		return err
+	}
+	return c.stopped(i)
+}
+
 func (c cluster) client(i int) *hdfs.Client {
 	client, err := hdfs.Connect(c.t.Context(), hdfs.Options{Cluster: c.NodeAddress(i)})
 	c.must(err)
@@ -151,7 +160,7 @@ func TestRemoval(t *testing.T) {
 	if status := c.Node(1).Status(); len(status.HDFS) != 2 {
 		t.Errorf("the members are at %v", status.HDFS)
 	}
-	c.refused(c.Launch(3), "was removed")
+	c.refused(c.comesBack(3), "was removed")
 	c.expect(1, "/only")
 
 	c.must(remove(2, true))
@@ -223,9 +232,15 @@ func TestRecoveryAfterALostMajority(t *testing.T) {
 	c.Restart(1)
 	c.write(1, "/astray", 1)
 	c.Restart(3)
-	c.refused(c.stopped(0), "--join TOKEN")
-	c.refused(c.stopped(1), "--join TOKEN")
-	c.refused(c.Launch(2), "--join TOKEN")
+	c.await("their leader to stop", func() bool { return c.Node(0).Err() != nil || c.Node(1).Err() != nil })
+	order := []int{0, 1}
+	if c.Node(0).Err() == nil {
+		slices.Reverse(order)
+	}
+	for _, i := range order { // the other learns of it once the leader is gone
+		c.refused(c.stopped(i), "--join TOKEN")
+	}
+	c.refused(c.comesBack(2), "--join TOKEN")
 	c.write(3, "/new", 1)
 
 	for i := range 3 {
