@@ -69,6 +69,10 @@ func (c *call) addBlock(r *pb.AddBlockRequestProto) (*pb.AddBlockResponseProto, 
 		return nil, err
 	}
 	result, err := c.submit(add)
+	if namespace.Is(err, namespace.OverSpaceQuota) && add.Previous.Block == file.Tail {
+		// The writer gives up and leaves the file open. Listings should show what it did write.
+		_, _ = c.commit(&namespace.Sync{Writer: add.Writer, Length: add.Previous.Length}, replog.Call{})
+	}
 	if err != nil {
 		return nil, err
 	}
