@@ -53,9 +53,17 @@ func (l *loop) run() {
 	l.campaignIfAlone()
 	err := l.drain()
 	for g := l.g; err == nil && g.ctx.Err() == nil; {
+		proposals := g.proposals
+		if g.gathering.holding() {
+			proposals = nil
+		}
 		select {
-		case p := <-g.proposals:
+		case p := <-proposals:
 			l.accept(p)
+		case <-g.gathering.enough:
+			g.gathering.stop()
+		case <-g.gathering.timer.C:
+			g.gathering.stop()
 		case w := <-g.reads:
 			l.queueRead(w)
 		case in := <-g.inbox:
@@ -87,8 +95,10 @@ func (l *loop) drain() error {
 		}
 		l.receive(<-g.inbox)
 	}
-	for range len(g.proposals) {
-		l.accept(<-g.proposals)
+	if !g.gathering.holding() {
+		for range len(g.proposals) {
+			l.accept(<-g.proposals)
+		}
 	}
 	for range len(g.reads) {
 		l.queueRead(<-g.reads)
@@ -274,6 +284,7 @@ func (l *loop) answer() error {
 	}
 	if q := &l.proposer; len(q.settled) > 0 {
 		l.publish() // a change of members comes before any answer that follows it
+		l.g.gathering.start(len(q.settled), len(l.g.proposals))
 		for _, p := range q.settled {
 			close(p.done)
 		}

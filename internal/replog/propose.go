@@ -59,6 +59,7 @@ func (g *Group) Propose(ctx context.Context, p Proposal) ([]byte, error) {
 	if err := send(ctx, g, g.proposals, waiting); err != nil {
 		return nil, err
 	}
+	g.gathering.arrived(len(g.proposals))
 	if err := g.await(ctx, waiting.done); err != nil {
 		return nil, err
 	}

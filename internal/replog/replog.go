@@ -35,6 +35,7 @@ const MaxCommand = 16 << 20
 const (
 	tickInterval      = 50 * time.Millisecond
 	electionTicks     = 10
+	queueLength       = 256
 	heartbeatTicks    = 2
 	heartbeatInterval = heartbeatTicks * tickInterval
 	// Patience is how long a call is held without a leader.
@@ -101,6 +102,7 @@ type Group struct {
 	store *store
 
 	proposals chan *proposal
+	gathering gathering
 	reads     chan *readWaiter
 	inbox     chan inbound
 	tasks     chan func(*loop)
@@ -137,7 +139,8 @@ func newGroup(cfg Config) *Group {
 	cfg.setDefaults()
 	g := &Group{
 		cfg:       cfg,
-		proposals: make(chan *proposal, 256),
+		proposals: make(chan *proposal, queueLength),
+		gathering: gathering{enough: make(chan struct{}, 1), timer: time.NewTimer(0)},
 		reads:     make(chan *readWaiter, 256),
 		inbox:     make(chan inbound, 256),
 		tasks:     make(chan func(*loop)),
