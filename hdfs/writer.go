@@ -2,14 +2,20 @@ package hdfs
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"time"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
+	"github.com/hyrax-data/hyrax/internal/rpc"
 )
+
+const discardTimeout = 10 * time.Second
 
 // CreateOptions say how a file is made. For a zero field the client's
 // settings decide, and then the cluster's.
@@ -27,12 +33,13 @@ type CreateOptions struct {
 // A Writer writes a file. The file is whole only if Close returns nil.
 // It outlives the failure of all but one of a block's nodes. After any error, every later call returns that error.
 type Writer struct {
-	client *Client
-	name   string
-	path   string
-	fileID uint64
-	info   *FileInfo
-	layout layout.Layout
+	client  *Client
+	name    string
+	path    string
+	fileID  uint64
+	info    *FileInfo
+	layout  layout.Layout
+	created bool
 
 	buffer []byte // the bytes that are not yet sent, from a chunk boundary or from where an append began
 	offset int64  // of the buffer, in the current block
@@ -43,6 +50,7 @@ type Writer struct {
 
 	err    error
 	closed bool
+	whole  bool // Close has succeeded
 }
 
 // Create makes a file, and any missing parents. It fails if the file exists.
@@ -60,7 +68,7 @@ func (c *Client) CreateWith(name string, options CreateOptions) (*Writer, error)
 	if options.Overwrite {
 		flags |= hdfspb.CreateFlagProto_OVERWRITE
 	}
-	w := &Writer{client: c, name: name, layout: l}
+	w := &Writer{client: c, name: name, layout: l, created: true}
 	response, err := call(c, "create", name, hdfspb.Create, func(abs *string) *hdfspb.CreateRequestProto {
 		w.path = *abs
 		return &hdfspb.CreateRequestProto{
@@ -201,7 +209,24 @@ func (w *Writer) Close() error {
 		w.fail("close", w.complete())
 	}
 	err := w.err
+	w.whole = w.whole || err == nil
 	w.Abort()
+	return err
+}
+
+// Discard is Abort, and also takes back what was written: a new file is removed, and an append is cut off. It does
+// nothing to a file that has been closed, or taken from this writer. It runs even if the client's context has ended. Only Hyrax serves it.
+func (w *Writer) Discard() error {
+	if w.Abort(); w.whole {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.client.ctx), discardTimeout)
+	defer cancel()
+	request := &commit.UndoRequest{File: w.fileID, Path: w.path, Client: w.client.name, Created: w.created, Length: w.info.Size()}
+	_, err := commit.UndoMethod.Call(ctx, w.client.namenode, request)
+	if err = pathError("discard", w.name, err); rpc.ClassOf(err) == commit.NotHolderClass || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	return err
 }
 

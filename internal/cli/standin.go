@@ -80,7 +80,7 @@ func (s *standIn) run(args []string) error {
 
 func (s *standIn) usage() string {
 	return "Usage: " + s.name + ` [--config DIR] [--daemon start|stop|status] COMMAND
-This is Hyrax. Its commands are fs, dfs, dfsadmin, fsck, balancer, haadmin, getconf, namenode, datanode,
+This is Hyrax. Its commands are fs, dfs, dfsadmin, fsck, balancer, haadmin, getconf, debug, namenode, datanode,
 jar (for Hadoop's examples and streaming jars), streaming and version.`
 }
 
@@ -90,7 +90,7 @@ func (s *standIn) command(command string, args []string) error {
 	switch command {
 	case "fs", "dfs":
 		return s.tool("fs", args)
-	case "dfsadmin", "fsck", "balancer", "haadmin", "getconf":
+	case "dfsadmin", "fsck", "balancer", "haadmin", "getconf", "debug":
 		return s.tool(command, args)
 	case "streaming":
 		return s.tool("job", append([]string{command}, args...))

@@ -17,5 +17,6 @@ func tools() []*cobra.Command {
 		newTool("balancer", "Even out the nodes' use of their disks", hdfsadmin.Balancer),
 		newTool("haadmin", "Ask nodes whether they serve HDFS", hdfsadmin.HAAdmin),
 		newTool("getconf", "Print a setting, or the nodes' addresses", hdfsadmin.GetConf),
+		newTool("debug", "Close a file whose writer is gone", hdfsadmin.Debug),
 	}
 }

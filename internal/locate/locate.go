@@ -210,7 +210,7 @@ func (c *Cluster) NewPlainClient(protocol string) *rpc.Client {
 func (c *Cluster) clientConfig(protocol string) rpc.ClientConfig {
 	remedy := "Check that the cluster is up, and that --cluster, HYRAX_CLUSTER or HADOOP_CONF_DIR names it"
 	if c.Dir != "" {
-		remedy = "Start the cluster with `hyrax up --data " + c.Dir + "`"
+		remedy = "Start the cluster with `hyrax up --data " + c.Dir + "`, or if it runs elsewhere, name it with --cluster"
 	}
 	config := rpc.ClientConfig{Addresses: c.addresses, Protocol: protocol, User: c.User, Token: c.token, Remedy: remedy}
 	if c.mayEmbed {

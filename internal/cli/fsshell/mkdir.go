@@ -1,6 +1,9 @@
 package fsshell
 
-import "path"
+import (
+	"path"
+	"slices"
+)
 
 var mkdirCommand = command{
 	name: "mkdir", usage: "[-p] <path> ...",
@@ -14,9 +17,21 @@ var mkdirCommand = command{
 	},
 }
 
+// isUnusedPreset lets tutorials make the directories that Hyrax has from the start and Apache does not.
+func isUnusedPreset(it item) bool {
+	r, inHDFS := it.volume.(*remote)
+	if !inHDFS || !slices.Contains([]string{"/tmp", "/user", r.Abs(".")}, it.path) {
+		return false
+	}
+	for range r.Entries(it.path) {
+		return false
+	}
+	return true
+}
+
 func mkdir(it item, parents bool) error {
 	switch {
-	case it.isDir() && parents:
+	case it.isDir() && (parents || isUnusedPreset(it)):
 		return nil
 	case it.isDir():
 		return problem(it.shown, exists)

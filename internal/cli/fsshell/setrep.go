@@ -55,6 +55,9 @@ func (s *shell) awaitReplicas(r *remote, it item, replicas int) error {
 		}
 		pending := slices.ContainsFunc(file.Blocks(), func(b hdfs.Block) bool { return len(b.Replicas) != replicas })
 		_ = file.Close() // nothing was read
+		if pending && poll%10 == 0 && r.lacksBlock(it.path) {
+			return problem(it.shown, "Not waiting, as a block has no sound replica to copy; see hyrax fsck")
+		}
 		if poll == 0 {
 			if pending && r.hasFewerNodes(replicas) {
 				return problem(it.shown, fmt.Sprintf("Not waiting, as the cluster has fewer than %d nodes in service", replicas))
@@ -72,6 +75,14 @@ func (s *shell) awaitReplicas(r *remote, it item, replicas int) error {
 			return nil // run reports either
 		}
 	}
+}
+
+// lacksBlock is false for a cluster that does not say.
+func (r *remote) lacksBlock(path string) bool {
+	client := r.cluster.NewPlainClient(admin.Protocol)
+	defer client.Close()
+	findings, err := admin.ExamineMethod.Call(r.ctx, client, &admin.Examine{Path: path})
+	return err == nil && len(findings.Entries) == 1 && slices.ContainsFunc(findings.Entries[0].Blocks, func(b admin.Block) bool { return b.Missing() })
 }
 
 // hasFewerNodes is false for a cluster that does not say.

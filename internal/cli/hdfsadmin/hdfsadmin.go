@@ -1,4 +1,4 @@
-// Package hdfsadmin is `hyrax dfsadmin`, `fsck`, `balancer`, `haadmin` and `getconf`, with Hadoop's flags, output and exit codes.
+// Package hdfsadmin is `hyrax dfsadmin`, `fsck`, `balancer`, `haadmin`, `getconf` and `debug`, with Hadoop's flags, output and exit codes.
 package hdfsadmin
 
 import (

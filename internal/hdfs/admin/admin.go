@@ -88,6 +88,8 @@ type Block struct {
 	Live, Retiring, Damaged, Unreachable []mesh.ID
 	// OneRack is set if the block should span two racks, and could, but does not.
 	OneRack bool
+	// Altered is set if the block was changed after the state that was restored. If it was truncated, it holds other bytes.
+	Altered bool
 }
 
 // Missing reports whether no sound replica can be read.

@@ -27,6 +27,9 @@ const MaxOps = 1000
 // has since been given a newer epoch, or has been deleted.
 const StaleClass = "hyrax.hdfs.StaleEpochException"
 
+// NotHolderClass is the class of the error that an undo gets when the file has been closed or recovered.
+const NotHolderClass = "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException"
+
 // NotEmptyClass is the class of the error that a Replace gets when its target
 // holds something that it would destroy.
 const NotEmptyClass = "org.apache.hadoop.fs.PathIsNotEmptyDirectoryException"
@@ -98,7 +101,16 @@ type ApplyResponse struct{}
 var (
 	BeginMethod = rpc.Native[BeginRequest, BeginResponse](Protocol, "begin")
 	ApplyMethod = rpc.Native[ApplyRequest, ApplyResponse](Protocol, "apply")
+	UndoMethod  = rpc.Native[UndoRequest, struct{}](Protocol, "undo")
 )
+
+// UndoRequest takes back a write, if its client still holds the file: it deletes a file that it created, or cuts one back to Length.
+type UndoRequest struct {
+	File         uint64
+	Path, Client string
+	Created      bool
+	Length       int64
+}
 
 // Writer holds an epoch on a directory. It is not safe for concurrent use.
 type Writer struct {

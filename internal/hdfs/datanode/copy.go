@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -91,7 +93,7 @@ func (s *Server) takeTransfer(conn *transfer.Conn, request *hdfspb.OpWriteBlockP
 	if err := conn.Send(success()); err != nil {
 		return err
 	}
-	if err := receiveCopy(conn, incoming, scheme, length, func(int) error { return nil }); err != nil {
+	if err := receiveCopy(conn, incoming, scheme, new(int64), length, func(int) error { return nil }); err != nil {
 		return refusal(err)
 	}
 	held, err := incoming.Publish(state, func(old blockstore.Replica) bool { return sound(old, stamp, length) })
@@ -108,30 +110,37 @@ func sound(r blockstore.Replica, stamp uint64, length int64) bool {
 	return !r.Corrupt && r.Stamp == stamp && r.Length >= length
 }
 
-// receiveCopy stores the first length bytes of a stream of packets, and reads it to its end.
-func receiveCopy(conn *transfer.Conn, to *blockstore.Copy, scheme checksum.Scheme, length int64, pace func(bytes int) error) error {
-	for offset := int64(0); ; {
+// receiveCopy stores a stream of packets, from offset to length, and reads it to its end. It moves offset
+// past what it has stored, which after a checksum error is all that came before the damaged chunk.
+func receiveCopy(conn *transfer.Conn, to *blockstore.Copy, scheme checksum.Scheme, offset *int64, length int64, pace func(bytes int) error) error {
+	for {
 		p, err := conn.ReadPacket(scheme)
 		switch {
 		case err != nil:
 			return err
-		case p.Offset != offset || p.Last != (offset >= length) || p.Last != (p.Length == 0):
-			return fmt.Errorf("a copy of %d bytes has a packet of %d at %d, where the next byte is %d", length, p.Length, p.Offset, offset)
+		case p.Last != (*offset >= length) || p.Last != (p.Length == 0) || !p.Last && p.Offset != *offset:
+			return fmt.Errorf("a copy of %d bytes has a packet of %d at %d, where the next byte is %d", length, p.Length, p.Offset, *offset)
 		case p.Last:
 			return nil
 		}
 		data, err := readData(conn, p, scheme)
-		if offset += int64(p.Length); err == nil && offset > length { // the source's last chunk goes on past the end
-			data = data[:length-p.Offset]
-			p.Sums = scheme.Append(nil, data)
+		end := min(p.Offset+int64(p.Length), length) // the source's last chunk may go on
+		if mismatch, ok := errors.AsType[*checksum.MismatchError](err); ok {
+			end = min(mismatch.Offset, length)
+		} else if err != nil {
+			end = p.Offset
 		}
-		if err == nil {
-			err = to.Write(p.Offset, data, p.Sums)
+		if sound := data[:end-p.Offset]; len(sound) > 0 {
+			if len(sound) < p.Length {
+				p.Sums = scheme.Append(nil, sound)
+			}
+			if failure := to.Write(p.Offset, sound, p.Sums); failure != nil {
+				err = failure
+			} else if *offset = end; err == nil {
+				err = pace(p.Length)
+			}
 		}
-		if transfer.PutBuffer(data); err == nil {
-			err = pace(p.Length)
-		}
-		if err != nil {
+		if transfer.PutBuffer(data); err != nil {
 			return err
 		}
 	}
@@ -158,48 +167,65 @@ func (s *Server) fetch(ctx context.Context, order *heartbeat.Fetch) (*heartbeat.
 	if err == nil && keep(held) {
 		return new(heartbeat.Describe(held)), nil
 	}
-	failures := []error{fmt.Errorf("no node gave block %d whole", order.Block)}
-	for _, source := range order.From {
-		if held, err = s.pull(ctx, order, mesh.ID(source), keep); err == nil {
-			return new(heartbeat.Describe(held)), nil
-		} else if ctx.Err() != nil || errors.Is(err, blockstore.ErrFull) {
-			return nil, err
-		} else if isMismatch(err) {
-			s.accuse(mesh.ID(source), order.Block)
+	var copied partialCopy
+	defer copied.close()
+	failures := map[uint64]error{}
+	for before := int64(-1); copied.length > before; {
+		before = copied.length
+		for _, source := range order.From {
+			if err = s.pull(ctx, order, mesh.ID(source), &copied); err == nil {
+				held, err = copied.Publish(blockstore.Finalized, keep)
+				return new(heartbeat.Describe(held)), err
+			} else if ctx.Err() != nil || errors.Is(err, blockstore.ErrFull) {
+				return nil, err
+			} else if isMismatch(err) && !isMismatch(failures[source]) {
+				s.accuse(mesh.ID(source), order.Block)
+			}
+			failures[source] = fmt.Errorf("from %v: %w", mesh.ID(source), err)
 		}
-		failures = append(failures, fmt.Errorf("from %v: %w", mesh.ID(source), err))
 	}
-	return nil, errors.Join(failures...)
+	return nil, fmt.Errorf("no node gave byte %d of block %d: %w", copied.length, order.Block, errors.Join(slices.Collect(maps.Values(failures))...))
 }
 
-func (s *Server) pull(ctx context.Context, order *heartbeat.Fetch, source mesh.ID, keep func(blockstore.Replica) bool) (held blockstore.Replica, err error) {
+// partialCopy is a copy that several sources may add to. It starts with the first that answers.
+type partialCopy struct {
+	*blockstore.Copy
+	scheme checksum.Scheme
+	length int64
+}
+
+func (c *partialCopy) close() {
+	if c.Copy != nil {
+		c.Close()
+	}
+}
+
+func (s *Server) pull(ctx context.Context, order *heartbeat.Fetch, source mesh.ID, to *partialCopy) error {
 	call, err := s.call(ctx, source, 2*s.cfg.silence, func(conn *transfer.Conn) error {
 		conn.QueueOp(transfer.OpRead, &hdfspb.OpReadBlockProto{
-			Header: s.ownHeader(order.Block, order.Stamp, auth.Read), Offset: new(uint64(0)), Len: new(uint64(order.Length)),
+			Header: s.ownHeader(order.Block, order.Stamp, auth.Read), Offset: new(uint64(to.length)), Len: new(uint64(order.Length - to.length)),
 		})
 		return nil
 	})
 	if err != nil {
-		return held, err
+		return err
 	}
 	scheme, err := transfer.Scheme(call.Response.GetReadOpChecksumInfo().GetChecksum())
-	var incoming *blockstore.Copy
-	if err == nil {
-		incoming, err = s.cfg.Store.Copy(order.Block, order.Stamp, scheme)
+	if err == nil && to.Copy == nil {
+		to.scheme = scheme
+		to.Copy, err = s.cfg.Store.Copy(order.Block, order.Stamp, scheme)
+	} else if err == nil && scheme != to.scheme {
+		err = errors.New("its checksums are of another kind than those of the first source")
 	}
 	if err == nil {
-		defer incoming.Close()
-		err = receiveCopy(call.Conn, incoming, scheme, order.Length, func(bytes int) error { return s.throttle(ctx, order.Bandwidth, bytes) })
+		err = receiveCopy(call.Conn, to.Copy, scheme, &to.length, order.Length, func(bytes int) error { return s.throttle(ctx, order.Bandwidth, bytes) })
 	}
 	if err == nil && call.Send(&hdfspb.ClientReadStatusProto{Status: hdfspb.Status_CHECKSUM_OK.Enum()}) == nil {
 		call.Reuse()
 	} else {
 		call.Close()
 	}
-	if err != nil {
-		return held, err
-	}
-	return incoming.Publish(blockstore.Finalized, keep)
+	return err
 }
 
 func (s *Server) throttle(ctx context.Context, bandwidth int64, bytes int) error {

@@ -77,6 +77,9 @@ func (c *checker) checkBlocks(name string, file admin.Entry) bool {
 			remark(" Under replicated %s. Target Replicas is %d but found %d live replica(s), %d decommissioned replica(s), %d decommissioning replica(s).\n",
 				fullName(block), file.Replication, len(block.Live), retired, len(block.Retiring)-retired)
 		}
+		if block.Altered {
+			remark(" CHANGED after the metadata that was restored: %s. If the file was truncated since, it now holds other bytes. Check it, and write it again.\n", fullName(block))
+		}
 		if block.OneRack {
 			remark(" Replica placement policy is violated for %s. Block should be additionally replicated on 1 more rack(s).\n", fullName(block))
 		}

@@ -24,7 +24,12 @@ func (r *Reporter) inspect(ctx context.Context, question *Inspect) (*Replica, er
 	if err == nil && question.Verify {
 		replica, err = r.store.Verify(ctx, question.Block)
 	}
-	return answer(question.Block, replica, err)
+	described, err := answer(question.Block, replica, err)
+	if described.Missing {
+		usage, err := r.store.Usage()
+		described.Unsure = err != nil || usage.FailedDisks > 0
+	}
+	return described, err
 }
 
 func (r *Reporter) settle(_ context.Context, order *Settle) (*Replica, error) {

@@ -65,6 +65,8 @@ type Replica struct {
 	Missing      bool `cbor:",omitempty"`
 	Finalized    bool `cbor:",omitempty"`
 	Corrupt      bool `cbor:",omitempty"`
+	// Unsure answers an Inspect for a replica that is Missing, but may be on a disk that has failed.
+	Unsure bool `cbor:",omitempty"`
 }
 
 // Survey is a page of a full block report: a node's first replicas from the id
@@ -112,12 +114,12 @@ type Settle struct {
 	Length               int64
 }
 
-// Fetch has a node copy the first Length bytes of a block from the first of the
-// nodes From that gives them whole, and finalize them durably under Stamp.
+// Fetch has a node copy the first Length bytes of a block, and finalize them durably
+// under Stamp. Where one of the nodes From fails or is damaged, the next takes over.
 //
 // A sound replica that is there already is kept, and so is any with a later
 // stamp or a writer at the same stamp; the answer describes what the node then
-// holds. A stale or damaged one is dropped only once a source has been read whole.
+// holds. A stale or damaged one is dropped only once the copy is whole.
 type Fetch struct {
 	Block, Stamp uint64
 	Length       int64

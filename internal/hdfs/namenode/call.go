@@ -127,7 +127,7 @@ func (c *call) commit(command namespace.Command, id replog.Call) (*namespace.Res
 func mayUseReserve(command namespace.Command) bool {
 	switch command.(type) {
 	case *namespace.Delete, *namespace.Reap, *namespace.AbandonBlock, *namespace.Complete, *namespace.Found,
-		*namespace.Seize, *namespace.Recover, *namespace.Truncate, *namespace.Evict, *namespace.SetSafeMode:
+		*namespace.Seize, *namespace.Recover, *namespace.Truncate, *namespace.Undo, *namespace.Evict, *namespace.SetSafeMode:
 		return true
 	}
 	return false

@@ -30,7 +30,7 @@ func (c *call) begin(r *commit.BeginRequest) (*commit.BeginResponse, error) {
 }
 
 func (c *call) applyBatch(r *commit.ApplyRequest) (*commit.ApplyResponse, error) {
-	batch := &namespace.Batch{Dir: r.Dir, Epoch: r.Epoch, Step: r.Step}
+	batch := &namespace.Batch{Dir: r.Dir, Epoch: r.Epoch, Step: r.Step, Replication: int64(c.Site.Replication), BlockSize: c.Site.BlockSize}
 	for _, op := range r.Ops {
 		kind, known := opKinds[op.Kind]
 		if !known {

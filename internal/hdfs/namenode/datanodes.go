@@ -55,6 +55,8 @@ func news(block *namespace.Block, node namespace.NodeID, replica heartbeat.Repli
 	switch leaving := slices.Contains(block.Leaving, node); {
 	case leaving:
 		return condition
+	case block.Finished() && condition == namespace.Present && replica.Stamp > block.Stamp && !block.Altered:
+		return namespace.Ahead
 	case !block.Finished(), condition == namespace.Absent && !listed, condition == namespace.Present && listed:
 	case condition != namespace.Damaged || !slices.Contains(block.Suspects, node):
 		return condition
@@ -118,7 +120,7 @@ func (c *call) report(r *heartbeat.Report) (*heartbeat.Verdict, error) {
 						continue
 					}
 					relocate.Sightings = append(relocate.Sightings, block.Sighting(node, namespace.Spared))
-				} else if condition != 0 && condition != namespace.Present && slices.Contains(block.Nodes, node) {
+				} else if (condition == namespace.Absent || condition == namespace.Damaged) && slices.Contains(block.Nodes, node) {
 					c.Logger.Warn("a replica is damaged or lost", "block", block.ID, "node", mesh.ID(node))
 				}
 				if condition != 0 {

@@ -27,7 +27,7 @@ var faultClasses = map[namespace.Fault]string{
 	namespace.NotDirectory:    "org.apache.hadoop.fs.ParentNotDirectoryException",
 	namespace.NotEmpty:        commit.NotEmptyClass,
 	namespace.BeingWritten:    "org.apache.hadoop.hdfs.protocol.AlreadyBeingCreatedException",
-	namespace.NotHolder:       "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException",
+	namespace.NotHolder:       commit.NotHolderClass,
 	namespace.StaleEpoch:      commit.StaleClass,
 	namespace.IsFile:          "org.apache.hadoop.fs.PathIsNotDirectoryException",
 	namespace.BadArgument:     "org.apache.hadoop.HadoopIllegalArgumentException",

@@ -28,7 +28,7 @@ func meshIDs(nodes []namespace.NodeID) (ids []mesh.ID) {
 func examineBlock(census *placement.Census, file *namespace.Inode, b *namespace.Block) admin.Block {
 	health := census.Assess(b)
 	block := admin.Block{
-		ID: uint64(b.ID), Stamp: b.Stamp, Length: b.Length, Unfinished: !b.Finished(), OneRack: census.OneRack(b, &health),
+		ID: uint64(b.ID), Stamp: b.Stamp, Length: b.Length, Unfinished: !b.Finished(), Altered: b.Altered, OneRack: census.OneRack(b, &health),
 		Live: meshIDs(health.Live), Retiring: meshIDs(health.Retiring), Damaged: meshIDs(health.Damaged),
 	}
 	for _, node := range b.Nodes {

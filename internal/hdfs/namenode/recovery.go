@@ -91,12 +91,17 @@ func (all answers) agree(block *namespace.Block) (length int64, holders []namesp
 	return length, holders
 }
 
-// absentee returns a member that may hold bytes of the block, and did not answer.
+// absentee returns a member that may hold bytes of the block, and could not say.
 func (c *call) absentee(block *namespace.Block, all answers) error {
 	for _, node := range block.Nodes {
-		if _, member := c.Mesh.Member(mesh.ID(node)); member && all[node] == nil {
-			return &namespace.Error{Fault: namespace.Recovering, Message: fmt.Sprintf(
-				"cannot tell the length of block %d, which was being written: node %v does not answer; start it, or remove it from the cluster", block.ID, mesh.ID(node))}
+		why := "does not answer; start it, or remove it from the cluster"
+		if replica := all[node]; replica != nil && replica.Unsure {
+			why = "has a disk that has failed; bring the disk back, or mark it replaced"
+		} else if replica != nil {
+			continue
+		}
+		if _, member := c.Mesh.Member(mesh.ID(node)); member {
+			return &namespace.Error{Fault: namespace.Recovering, Message: fmt.Sprintf("cannot tell the length of block %d, which was being written: node %v %s", block.ID, mesh.ID(node), why)}
 		}
 	}
 	return nil
@@ -105,10 +110,10 @@ func (c *call) absentee(block *namespace.Block, all answers) error {
 // measure returns how much of an unfinished block a reader may read, and from which nodes.
 func (c *call) measure(block *namespace.Block) (int64, []namespace.NodeID, error) {
 	all := c.inspect(block, false)
-	if len(all) == 0 {
+	length, holders := all.agree(block)
+	if length == 0 && !slices.ContainsFunc(block.Nodes, func(node namespace.NodeID) bool { return all[node] != nil && !all[node].Unsure }) {
 		return 0, nil, c.absentee(block, all)
 	}
-	length, holders := all.agree(block)
 	return length, holders, nil
 }
 
@@ -147,6 +152,12 @@ func (c *call) seize(file *namespace.Inode) error {
 	block := &seized.Blocks[0]
 	command := &namespace.Recover{File: file.ID, Tail: namespace.Written{Block: block.ID}, Stamp: seized.Epoch}
 	if command.Tail.Length, command.Nodes, err = c.settle(block, seized.Epoch); err == nil {
+		if declared := seized.Inode.TailLength; command.Tail.Length < declared || declared > 0 && len(command.Nodes) == 0 {
+			c.Logger.Error("the nodes of a file that was being written have lost bytes of its last block", "inode", file.ID, "block", block.ID, "synced", declared, "found", command.Tail.Length)
+			if len(command.Nodes) == 0 { // they are lost, not undone: the block stays in the file, for fsck to name
+				command.Tail.Length = declared
+			}
+		}
 		_, err = c.submit(command)
 	}
 	if err != nil {
@@ -160,8 +171,7 @@ func (c *call) settle(block *namespace.Block, stamp uint64) (int64, []namespace.
 	all := c.inspect(block, true)
 	length, holders := all.agree(block)
 	if length == 0 {
-		// What the block held before an append is lost, not undone: it stays in the file, as missing.
-		return block.Kept, nil, c.absentee(block, all)
+		return 0, nil, c.absentee(block, all)
 	}
 	settled := askAll(c, holders, syncTimeout, heartbeat.SettleMethod, &heartbeat.Settle{Block: uint64(block.ID), Oldest: block.Stamp, Stamp: stamp, Length: length})
 	holders = slices.DeleteFunc(holders, func(node namespace.NodeID) bool { return settled[node] == nil })

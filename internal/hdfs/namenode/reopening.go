@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/hdfs/commit"
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/placement"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
@@ -12,6 +13,7 @@ import (
 func (s *service) serveReopening() {
 	serve(s, s.handlers, pb.Append, (*call).append)
 	serve(s, s.handlers, pb.Truncate, (*call).truncate)
+	serve(s, s.handlers, commit.UndoMethod, (*call).undo)
 	serve(s, s.handlers, pb.Concat, (*call).concat)
 	serve(s, s.handlers, pb.UpdateBlockForPipeline, (*call).updateBlockForPipeline)
 	serve(s, s.handlers, pb.UpdatePipeline, (*call).updatePipeline)
@@ -47,20 +49,33 @@ func (c *call) append(r *pb.AppendRequestProto) (*pb.AppendResponseProto, error)
 
 // truncate answers true once the file is closed at its new length, which is at once unless the last block's nodes are down.
 func (c *call) truncate(r *pb.TruncateRequestProto) (*pb.TruncateResponseProto, error) {
-	command := &namespace.Truncate{Path: r.GetSrc(), Length: int64(r.GetNewLength())}
+	length := int64(r.GetNewLength())
+	done, err := c.shorten(length, func(step int) (*namespace.Result, error) {
+		return c.submitOnceFree(r.GetSrc(), &namespace.Truncate{Path: r.GetSrc(), Length: length}, step)
+	})
+	return &pb.TruncateResponseProto{Result: done}, err
+}
+
+func (c *call) undo(r *commit.UndoRequest) (*struct{}, error) {
+	command := &namespace.Undo{Writer: namespace.Writer{File: namespace.InodeID(r.File), Path: r.Path, Holder: r.Client}, Created: r.Created, Length: r.Length}
+	_, err := c.shorten(max(r.Length, 0), func(step int) (*namespace.Result, error) { return c.submitStep(command, step) })
+	return nil, err
+}
+
+// shorten takes steps until a file has the given length, and reports whether it could then be closed.
+func (c *call) shorten(length int64, take func(step int) (*namespace.Result, error)) (done *bool, err error) {
 	for step := 0; ; step++ {
-		result, err := c.submitOnceFree(command.Path, command, step)
+		result, err := take(step)
 		if err != nil {
 			return nil, err
 		}
-		if result.Inode.Size() > command.Length {
+		if result.Inode.Size() > length {
 			continue
 		}
 		if err = c.recover(&result.Inode); namespace.Is(err, namespace.BeingWritten) {
 			err = nil // it was closed, and has been opened again
 		}
-		done, err := asResult(err, namespace.Recovering)
-		return &pb.TruncateResponseProto{Result: done}, err
+		return asResult(err, namespace.Recovering)
 	}
 }
 

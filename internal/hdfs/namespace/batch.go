@@ -1,6 +1,7 @@
 package namespace
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
@@ -15,8 +16,6 @@ const (
 
 // A batch makes files and directories as a client with the usual settings would.
 var batchFile, batchDirectory = Permission{0o644, 0o022}, Permission{0o755, 0o022}
-
-const batchBlockSize, batchReplication = 128 << 20, 3
 
 func countNames(paths ...string) (names int) {
 	for _, path := range paths {
@@ -86,6 +85,8 @@ type Batch struct {
 	Dir         string
 	Epoch, Step uint64
 	Ops         []Op
+	// The files that it makes have these. Zero, as in commands of version 1, is 3 and 128 MiB.
+	Replication, BlockSize int64
 }
 
 // Fields implements record.Record.
@@ -94,6 +95,8 @@ func (b *Batch) Fields(c *record.Codec) {
 	record.Number(c, &b.Epoch)
 	record.Number(c, &b.Step)
 	record.List(c, &b.Ops, record.Nested)
+	record.Number(c, &b.Replication)
+	record.Number(c, &b.BlockSize)
 }
 
 func (b *Batch) apply(t *tx) error {
@@ -109,7 +112,7 @@ func (b *Batch) apply(t *tx) error {
 		return err
 	}
 	for _, op := range b.Ops {
-		if err := op.apply(t); err != nil {
+		if err := op.apply(t, b); err != nil {
 			return err
 		}
 		if err := t.settle(); err != nil {
@@ -141,14 +144,14 @@ func (b *Batch) advance(t *tx) (fresh bool, err error) {
 	return fresh, nil
 }
 
-func (o Op) apply(t *tx) error {
+func (o Op) apply(t *tx, b *Batch) error {
 	switch o.Kind {
 	case OpRename:
 		return (&Rename{From: o.Path, To: o.To}).apply(t)
 	case OpMkdirs:
 		return (&Mkdirs{o.Path, batchDirectory, true}).apply(t)
 	case OpTouch:
-		create := Create{Path: o.Path, Permission: batchFile, Replication: batchReplication, BlockSize: batchBlockSize, Overwrite: true}
+		create := Create{Path: o.Path, Permission: batchFile, Replication: cmp.Or(b.Replication, 3), BlockSize: cmp.Or(b.BlockSize, 128<<20), Overwrite: true}
 		_, err := create.make(t)
 		return err
 	case OpDelete:

@@ -32,6 +32,8 @@ type Block struct {
 	// Leaving holds the nodes that are to delete their replicas. They count for nothing, and get no new one, until they have.
 	Leaving     []NodeID
 	Replication uint16
+	// Altered is set if a replica has a later stamp: it was appended to or cut in a history that a restore gave up.
+	Altered bool
 
 	// The rest is for a block that is being written.
 	file    InodeID
@@ -55,6 +57,7 @@ func (b *Block) Fields(c *record.Codec) {
 	record.Number(c, &b.granted)
 	record.Number(c, &b.Kept)
 	record.Bool(c, &b.Cut)
+	record.Bool(c, &b.Altered)
 }
 
 // Finished reports whether the block's length is final.

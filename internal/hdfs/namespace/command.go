@@ -23,7 +23,7 @@ var commands = [...]Command{
 	14: (*Recover)(nil), 15: (*Relocate)(nil), 16: (*Begin)(nil), 17: (*Batch)(nil),
 	18: (*EditACL)(nil), 19: (*SetXAttr)(nil), 20: (*SetQuota)(nil), 21: (*SetReplication)(nil), 22: (*Accessed)(nil),
 	23: (*Append)(nil), 24: (*Truncate)(nil), 25: (*Concat)(nil), 26: (*Restamp)(nil), 27: (*Repipe)(nil), 28: (*Seize)(nil),
-	29: (*Evict)(nil), 30: (*SetSafeMode)(nil), 31: (*Retire)(nil), 32: (*SetBandwidth)(nil),
+	29: (*Evict)(nil), 30: (*SetSafeMode)(nil), 31: (*Retire)(nil), 32: (*SetBandwidth)(nil), 33: (*Undo)(nil),
 }
 
 var commandNumbers = func() map[reflect.Type]uint8 {

@@ -45,7 +45,7 @@ func TestPublishingTakesLittleWorkForAnyNumberOfFiles(t *testing.T) {
 	const files = 100_000
 	m := newMemory()
 	step := fill(t, m, files)
-	m.must(t, alice, &Batch{"/tmp/out", 1, step, []Op{{OpReplace, "/tmp/out/_t/done", "/tmp/out"}}})
+	m.must(t, alice, &Batch{Dir: "/tmp/out", Epoch: 1, Step: step, Ops: []Op{{OpReplace, "/tmp/out/_t/done", "/tmp/out"}}})
 	work := m.work
 	if out, err := m.view(alice).Stat("/tmp/out"); err != nil || out.Children != files || work > 100 {
 		t.Fatalf("%d files were published, touching %d keys: %v", out.Children, work, err)
@@ -81,7 +81,7 @@ func TestLargeDeleteIsCheckedApartAndReapedInSteps(t *testing.T) {
 	// What was cleared does not cover a directory that the same batch moves in.
 	m.must(t, alice, &Mkdirs{Path: "/tmp/other"})
 	ops := []Op{{OpRename, "/tmp/other", "/tmp/out/other"}, {Kind: OpDelete, Path: "/tmp/out"}}
-	if _, err := m.request(record.Encode(&Request{alice, &Batch{"/tmp/out", 1, step, ops}, request.Cleared})); !Is(err, Impossible) {
+	if _, err := m.request(record.Encode(&Request{alice, &Batch{Dir: "/tmp/out", Epoch: 1, Step: step, Ops: ops}, request.Cleared})); !Is(err, Impossible) {
 		t.Fatalf("got %v, want a refusal", err)
 	}
 
@@ -218,9 +218,9 @@ func FuzzApply(f *testing.F) {
 		&Complete{writer, Written{firstBlock, 1}}, &Recover{writer.File, Written{firstBlock, 1}, nil, 0},
 		&Rename{From: "/tmp/d", To: "/user/alice/d"}, &Delete{"/tmp/d", true}, &Relocate{[]Sighting{{Block: firstBlock, Node: 1, Condition: Absent}}},
 		&Append{Path: "/tmp/d/closed", Holder: "w"}, &Truncate{"/tmp/d/closed", 1}, &Concat{"/tmp/d/closed", []string{"/tmp/d/f"}},
-		&Seize{writer.File, "w"}, &Restamp{firstBlock, "w"}, &Repipe{firstBlock, "w", firstStamp + 1, []NodeID{2}}, &SetReplication{"/tmp/d/f", 2},
+		&Undo{Writer: writer}, &Seize{writer.File, "w"}, &Restamp{firstBlock, "w"}, &Repipe{firstBlock, "w", firstStamp + 1, []NodeID{2}}, &SetReplication{"/tmp/d/f", 2},
 		&EditACL{"/tmp/d", acl.Modify, []acl.Entry{{Default: true, Name: "bob", Rights: 7}}}, &SetXAttr{Path: "/tmp/d", MayCreate: true, XAttr: XAttr{Name: "user.a"}},
-		&Batch{"/tmp/d", 1, 1, []Op{{OpMkdirs, "/tmp/d/e", ""}, {OpReplace, "/tmp/d/e", "/tmp/d"}}},
+		&Batch{Dir: "/tmp/d", Epoch: 1, Step: 1, Ops: []Op{{OpMkdirs, "/tmp/d/e", ""}, {OpReplace, "/tmp/d/e", "/tmp/d"}}},
 	) {
 		f.Add(record.Encode(&Request{User: alice, Command: command}))
 	}

@@ -122,7 +122,7 @@ func (m model) op(op Op) bool {
 		return true
 	case OpTouch:
 		allowed := m[path.Dir(op.Path)].Dir && !m[op.Path].Dir
-		m[op.Path] = node{Replication: batchReplication}
+		m[op.Path] = node{Replication: 3}
 		return allowed
 	}
 	tree, old := m.take(op.Path), m.take(op.To)

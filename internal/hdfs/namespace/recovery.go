@@ -79,7 +79,7 @@ func (r *Repipe) apply(t *tx) error {
 }
 
 // Seize takes a file from its writer, and closes it unless a block is being written. In that case it sets
-// Result.Blocks, and Result.Epoch to the stamp under which to settle the replicas. It does nothing to a closed file.
+// Result.Inode, Result.Blocks, and Result.Epoch to the stamp under which to settle the replicas. It does nothing to a closed file.
 type Seize struct {
 	File   InodeID
 	Holder string // refuse if another client has opened it since
@@ -104,7 +104,7 @@ func (s *Seize) apply(t *tx) error {
 		t.save(&file)
 		block := t.block(file.Tail)
 		t.result.Epoch = t.newStamp(&block)
-		t.result.Blocks = []Block{block}
+		t.result.Blocks, t.result.Inode = []Block{block}, file.Inode
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func (a *Append) apply(t *tx) error {
 		block := t.popBlock(file)
 		block.Nodes, block.Suspects = without(block.Nodes, slices.Concat(a.Down, block.Suspects)...), nil
 		if len(block.Nodes) == 0 {
-			return refuse(Impossible, "cannot append to %.300s: no node that is up has a sound replica of its last block; start the nodes that fsck names", a.Path)
+			return refuse(Impossible, "cannot append to %.300s: no node that is up has a sound replica of its last block; fsck says which are down or damaged", a.Path)
 		}
 		t.reopen(file, &block, block.Length)
 		t.result.Blocks, t.result.Offset = []Block{block}, file.Length
@@ -126,19 +126,62 @@ func (r *Truncate) apply(t *tx) error {
 	if r.Length > file.Length {
 		return refuse(BadArgument, "Cannot truncate to a larger file size. Current size: %d, truncate size: %d.", file.Length, r.Length)
 	}
-	for budget := blockBudget / 2; budget > 0 && file.Length > r.Length; budget-- {
+	t.shorten(file, r.Length)
+	return nil
+}
+
+func (t *tx) shorten(file *entry, length int64) {
+	for budget := blockBudget / 2; budget > 0 && file.Length > length; budget-- {
 		file.ModTime = t.now
-		if block := t.popBlock(file); file.Length >= r.Length {
+		if block := t.popBlock(file); file.Length >= length {
 			t.bury(Inode{Tail: block.ID})
 		} else {
-			block.Cut = true
-			t.reopen(file, &block, r.Length-file.Length)
-			t.open(file, Recoverer)
+			t.cut(file, &block, length)
 		}
 	}
 	t.quotaWaived = true // a cut block counts as full for a moment
 	t.save(file)
 	t.result.Inode = file.Inode
+}
+
+func (t *tx) cut(file *entry, block *Block, length int64) {
+	block.Cut = true
+	t.reopen(file, block, length-file.Length)
+	t.open(file, Recoverer)
+}
+
+// Undo takes back what a writer that still holds a file has done: it deletes a file that the writer created, and
+// otherwise is a Truncate to the length that the writer found. A file that is left open is for Seize to close.
+type Undo struct {
+	Writer  Writer
+	Created bool
+	Length  int64
+}
+
+// Fields implements record.Record.
+func (u *Undo) Fields(c *record.Codec) {
+	u.Writer.Fields(c)
+	record.Bool(c, &u.Created)
+	record.Number(c, &u.Length)
+}
+
+func (u *Undo) apply(t *tx) error {
+	file, err := t.held(u.Writer)
+	if err != nil {
+		return err
+	}
+	tail, _ := t.Block(file.Tail)
+	switch {
+	case u.Created:
+		return (&Delete{Path: t.pathOf(file.place).String()}).apply(t)
+	case u.Length < 0 || u.Length > file.Length+tail.Kept:
+		return refuse(BadArgument, "the file did not have %d bytes when it was opened", u.Length)
+	case u.Length > file.Length:
+		t.cut(&file, &tail, u.Length)
+	case file.Tail != 0:
+		t.dropTail(&file)
+	}
+	t.shorten(&file, u.Length)
 	return nil
 }
 

@@ -30,6 +30,7 @@ const (
 	Damaged                       // it is there, but stale, short or corrupt
 	Verified                      // it was read whole
 	Spared                        // it was to leave, and may be needed after all
+	Ahead                         // it has a later stamp
 )
 
 // Sighting is news of one replica.
@@ -81,6 +82,8 @@ func (r *Relocate) apply(t *tx) error {
 			b.Leaving = without(b.Leaving, s.Node)
 		case !b.Finished(), leaving:
 			continue
+		case s.Condition == Ahead:
+			b.Nodes, b.Altered = including(b.Nodes, s.Node), true
 		case s.Condition == Present:
 			b.Nodes = including(b.Nodes, s.Node)
 		case s.Condition == Verified:

@@ -83,10 +83,10 @@ func (s *script) run(words []string) (string, error) {
 	}
 	result, err := s.do(s.user, s.command(append(words, "", "", "")))
 	switch {
-	case result.Inode.ID != 0:
-		s.files[words[1]] = result.Inode.ID
 	case len(result.Blocks) > 0 && result.Epoch != 0:
 		return fmt.Sprint("stamp ", result.Epoch), err
+	case result.Inode.ID != 0:
+		s.files[words[1]] = result.Inode.ID
 	case len(result.Blocks) > 0:
 		return fmt.Sprintf("block %d at %d", result.Blocks[0].ID-firstBlock+1, result.Offset), err
 	case result.Epoch != 0:
@@ -113,6 +113,8 @@ func (s *script) command(w []string) Command {
 		return &Append{Path: w[1], Holder: w[2], Down: nodes(3)}
 	case "truncate":
 		return &Truncate{w[1], number(2)}
+	case "undo":
+		return &Undo{writer, w[3] == "", number(3)}
 	case "concat":
 		return &Concat{w[1], w[2 : len(w)-3]}
 	case "restamp":

@@ -1,9 +1,7 @@
 package webhdfs
 
 import (
-	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -12,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/conf"
@@ -26,8 +23,6 @@ const (
 	javaHeader = "X-Hadoop-Accept-EZ"
 	// javaDirect is the most that is sent to that client without a redirect, since it may never read it.
 	javaDirect = 64 << 10
-	// undoTimeout bounds the work after an upload was cut short.
-	undoTimeout = 10 * time.Second
 )
 
 // secondStep reports whether the request has followed a redirect. The parameter is HttpFS's.
@@ -142,7 +137,7 @@ func create(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.created(r.upload(w, func(c *hdfs.Client) error { return c.Remove(r.path) }))
+	return r.created(r.upload(w))
 }
 
 func (r *request) created(err error) (any, error) {
@@ -168,18 +163,11 @@ func (r *request) extend(options hdfs.AppendOptions) error {
 	if err != nil {
 		return err
 	}
-	return r.upload(w, func(c *hdfs.Client) error {
-		_, err := c.RecoverLease(r.path)
-		if err == nil {
-			_, err = c.Truncate(r.path, w.Opened().Size())
-		}
-		return err
-	})
+	return r.upload(w)
 }
 
-// upload writes the request's body. If that fails it calls undo, unless the path has come to name another file.
-func (r *request) upload(w *hdfs.Writer, undo func(*hdfs.Client) error) error {
-	defer w.Abort()
+// upload writes the request's body, or none of it.
+func (r *request) upload(w *hdfs.Writer) error {
 	_, err := w.ReadFrom(r.http.Body)
 	if err == nil {
 		err = w.Close()
@@ -187,18 +175,7 @@ func (r *request) upload(w *hdfs.Writer, undo func(*hdfs.Client) error) error {
 	if err == nil {
 		return nil
 	}
-	w.Abort()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.ctx), undoTimeout)
-	defer cancel()
-	client := r.client().WithContext(ctx)
-	if rpc.ClassOf(err) == classLeaseExpired { // the file is another writer's now
-		return err
-	}
-	now, undoErr := client.Stat(r.path)
-	if undoErr == nil && now.ID() == w.Opened().ID() {
-		undoErr = undo(client)
-	}
-	if undoErr != nil && !errors.Is(undoErr, fs.ErrNotExist) {
+	if undoErr := w.Discard(); undoErr != nil {
 		class, message := classify(err)
 		return rpc.Errorf(class, "%s. A part of the upload may remain: %v", message, undoErr)
 	}

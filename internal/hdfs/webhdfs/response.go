@@ -22,7 +22,6 @@ const (
 	classUnsupported    = "java.lang.UnsupportedOperationException"
 	classNotFound       = "java.io.FileNotFoundException"
 	classEOF            = "java.io.EOFException"
-	classLeaseExpired   = "org.apache.hadoop.hdfs.server.namenode.LeaseExpiredException"
 	classInvalidPath    = "org.apache.hadoop.fs.InvalidPathException"
 )
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -128,6 +129,30 @@ func TestAnUploadThatIsCutShortIsUndone(t *testing.T) {
 		}
 		if created, appended := f.do("GET", "/webhdfs/v1/new?op=OPEN", ""), f.do("GET", "/webhdfs/v1/old?op=OPEN", ""); created[:3] != "404" || appended != "200 before" {
 			t.Errorf("the files are %.100q and %.100q", created, appended)
+		}
+	}
+}
+
+func TestUndoingAnUploadSparesALaterWriter(t *testing.T) {
+	f := start(t)
+	must(t, f.client.WriteFile("/old", nil))
+	for name, request := range map[string]string{"/new": "PUT /webhdfs/v1/new?op=CREATE", "/old": "POST /webhdfs/v1/old?op=APPEND"} {
+		conn, err := net.Dial("tcp", f.cluster.WebAddress(0))
+		must(t, err)
+		_, err = fmt.Fprint(conn, request, "&data=true HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n\r\npartial")
+		must(t, err)
+		for closed := true; closed || err != nil; closed, err = f.client.IsClosed(name) {
+			time.Sleep(time.Millisecond)
+		}
+		_, recoverErr := f.client.RecoverLease(name)
+		w, err := f.client.Append(name)
+		must(t, recoverErr, err)
+		_, err = w.Write([]byte("kept"))
+		must(t, err, w.Close(), conn.(*net.TCPConn).CloseWrite())
+		_, err = io.ReadAll(conn)
+		must(t, err, conn.Close())
+		if got, err := f.client.ReadFile(name); string(got) != "kept" {
+			t.Errorf("%s holds %q: %v", name, got, err)
 		}
 	}
 }

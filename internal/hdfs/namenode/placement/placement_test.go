@@ -68,7 +68,7 @@ func TestRemediesConverge(t *testing.T) {
 			}
 		}
 		h, want := c.Assess(block), int(block.Replication)
-		readable := len(h.Sources()) > 0
+		readable := len(h.Sources()) > 0 || len(h.Damaged) > 1
 		for steps := 0; c.Prescribe(block, &h, nil).Needed(); steps++ {
 			remedy := c.Prescribe(block, &h, nil)
 			changed := append(remedy.CopyTo, remedy.Evict)[0]

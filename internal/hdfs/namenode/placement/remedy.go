@@ -71,7 +71,8 @@ func (r Remedy) Needed() bool { return len(r.CopyTo) > 0 || r.Evict != 0 }
 // evicts a replica, even a damaged one, unless the block has its full number of live ones besides.
 func (c *Census) Prescribe(b *namespace.Block, h *Health, avoid []ID) Remedy {
 	want := int(b.Replication)
-	if !b.Finished() || len(h.Live)+len(h.Retiring) == 0 {
+	// Replicas that are damaged in different places can give a whole copy between them.
+	if !b.Finished() || len(h.Live)+len(h.Retiring) == 0 && len(h.Damaged) < 2 {
 		return Remedy{}
 	}
 	if oneRack := c.OneRack(b, h); h.Expected < want || oneRack {

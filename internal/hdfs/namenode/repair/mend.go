@@ -35,7 +35,7 @@ func (c *Crew) mend(id namespace.BlockID) error {
 			checked = append(checked, health.Damaged[unchecked])
 			_, err = c.confirm(&block, health.Damaged[unchecked], true)
 		case len(remedy.CopyTo) > 0:
-			if err = c.copy(census, &block, remedy.CopyTo[0], shuffled(health.Sources()), 0); err != nil {
+			if err = c.copy(census, &block, remedy.CopyTo[0], append(shuffled(health.Sources()), health.Damaged...), 0); err != nil {
 				avoid = append(avoid, remedy.CopyTo[0])
 				for _, source := range health.Sources() { // which may be to blame instead
 					_, _ = c.confirm(&block, source, true)

@@ -78,7 +78,7 @@ func TestNothingIsDeletedWithoutASoundReplica(t *testing.T) {
 	c.awaitReplicas(3)
 
 	for i := range 3 {
-		c.spoil(i, int64(i)*100_000)
+		c.spoil(i, 100_000)
 	}
 	must(t, c.client.SetReplication("/f", 1))
 	c.await(func() error {
@@ -99,6 +99,52 @@ func TestNothingIsDeletedWithoutASoundReplica(t *testing.T) {
 			t.Errorf("node %d has lost what was left of the block", i)
 		}
 	}
+}
+
+func TestReplicasDamagedInDifferentPlacesMendEachOther(t *testing.T) {
+	c := start(t, 3, nil)
+	c.write("/f", large, 3, 0)
+	for i := range 3 {
+		c.spoil(i, 100_000+int64(i)*512)
+		c.spoil(i, large-1-int64(i)*512)
+	}
+	for i := range 3 {
+		c.accuse(c.blocks()[0], c.ID(i))
+	}
+	c.await(func() error {
+		if !c.sound(0, c.files["/f"]) || !c.sound(1, c.files["/f"]) || !c.sound(2, c.files["/f"]) {
+			return errors.New("a replica is still damaged")
+		}
+		return nil
+	})
+}
+
+func TestRecoveryWaitsForADiskThatIsAway(t *testing.T) {
+	disks := []string{filepath.Join(t.TempDir(), "a"), filepath.Join(t.TempDir(), "b")}
+	c := start(t, 1, func(_ int, config *node.Config) { config.Site.Disks = disks })
+	w, err := c.client.Create("/f")
+	must(t, err)
+	c.files["/f"] = random(large)
+	_, err = w.Write(c.files["/f"])
+	must(t, err, w.Sync())
+	w.Abort()
+	c.Stop(0)
+	disk := disks[len(c.plainFiles(disks[1]))]
+	must(t, os.Rename(disk, disk+".away"))
+	c.Restart(0)
+	if closed, err := c.client.RecoverLease("/f"); closed || err != nil {
+		t.Fatalf("without its only replica, the file is closed: %v, %v", closed, err)
+	}
+	c.Stop(0)
+	must(t, os.RemoveAll(disk), os.Rename(disk+".away", disk))
+	c.Restart(0)
+	c.await(func() error {
+		if closed, err := c.client.IsClosed("/f"); !closed {
+			return errors.Join(err, errors.New("the file is open"))
+		}
+		return nil
+	})
+	c.checkFiles()
 }
 
 func TestLostDiskIsMadeGood(t *testing.T) {
