@@ -107,19 +107,20 @@ func TestACorruptReplicaIsPassedOverAndReported(t *testing.T) {
 	must(t, err)
 	defer f.Close()
 
-	// Neither replica is whole, but together they have every byte.
-	damage(0, 600_000)
-	damage(1, 1_600_000)
-	var got bytes.Buffer
-	if _, err := f.WriteTo(&got); err != nil || !bytes.Equal(got.Bytes(), data) {
-		t.Fatalf("read %d bytes, %v", got.Len(), err)
+	// Neither replica is whole, but together they have every byte before the last, which keeps the cluster from mending them.
+	last := int64(len(data) - 1)
+	for node, offset := range []int64{600_000, 1_600_000} {
+		damage(node, offset)
+		damage(node, last)
+	}
+	got := make([]byte, len(data)-512)
+	if n, err := io.ReadFull(io.NewSectionReader(f, 0, last), got); err != nil || !bytes.HasPrefix(data, got) {
+		t.Fatalf("read %d bytes, %v", n, err)
 	}
 	if reports.Load() == 0 {
 		t.Error("the NameNode was not told")
 	}
-
-	damage(1, 600_000)
-	if _, err := f.ReadAt(make([]byte, 10), 600_000); !errors.Is(err, hdfs.ErrCorrupt) {
+	if _, err := f.WriteTo(io.Discard); !errors.Is(err, hdfs.ErrCorrupt) {
 		t.Errorf("got %v, want ErrCorrupt", err)
 	}
 }

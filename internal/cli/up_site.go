@@ -66,6 +66,11 @@ func (f *siteFlags) apply(files site.Files, config *node.Config) (err error) {
 	if config.Site.Disks, err = directories("--disk", f.disks, files.Disks); err != nil {
 		return err
 	}
+	for i, disk := range config.Site.Disks {
+		if !slices.Contains(strings.Split(disk, string(filepath.Separator)), site.BlocksFolder) {
+			config.Site.Disks[i] = filepath.Join(disk, site.BlocksFolder)
+		}
+	}
 	if config.Backup.Dirs, err = directories("--backup-dir", f.backupDirs, files.BackupDirs); err != nil {
 		return err
 	}

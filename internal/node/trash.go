@@ -34,8 +34,12 @@ func (n *Node) startTrash(context.Context) error {
 }
 
 func (n *Node) sweepTrash(ctx context.Context, keep, quiet time.Duration) error {
+	now := n.config.Now()
+	// A restore puts files back in the trash that had been taken out. Their owners get a whole interval to do that again.
+	if epoch := n.loadIdentity().Epoch; epoch != 0 && now.Sub(epochTime(epoch)) < keep {
+		return nil
+	}
 	client := n.clientAs(rpc.Call{Principal: auth.Principal{User: auth.AccountName(uint32(os.Geteuid())), Super: true}}).WithContext(ctx)
 	defer client.Close()
-	now := n.config.Now()
 	return trash.Sweep(client, now, keep, now.Add(-quiet))
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/durable"
-	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -40,7 +39,7 @@ func (s *Store) openVolumes() error {
 	var used []string
 	list := disk.PathJoin(cfg.Dir, disksFile)
 	if err := readNote(disk, list, &used); ignoreMissing(err) != nil {
-		return fmt.Errorf("cannot tell which disks the node uses: %w. Remove that file, and name them in dfs.datanode.data.dir", err)
+		return fmt.Errorf("cannot tell which disks the node uses: %w. Remove that file, and name them with --disk", err)
 	}
 	if len(cfg.Disks) == 0 {
 		cfg.Disks = used
@@ -73,6 +72,12 @@ func (s *Store) openVolumes() error {
 	if len(failures) == len(cfg.Disks) {
 		return fmt.Errorf("none of the node's disks works: %w", errors.Join(failures...))
 	}
+	for _, dir := range used {
+		if !slices.Contains(cfg.Disks, dir) {
+			s.cfg.Logger.Error("a disk that held replicas is left out; it counts as failed until the next start, and is then forgotten", "dir", dir)
+			failures = append(failures, nil)
+		}
+	}
 	s.mu.Lock()
 	s.failed += len(failures)
 	s.mu.Unlock()
@@ -96,7 +101,7 @@ func (s *Store) checkDisks(used []string) error {
 		s.cfg.Disks[i] = dir
 		for _, other := range append(s.cfg.Disks[:i:i], s.cfg.Dir) {
 			if within(dir, other) || within(other, dir) {
-				return fmt.Errorf("the block directories %s and %s overlap: give dfs.datanode.data.dir one directory on each disk", other, dir)
+				return fmt.Errorf("the block directories %s and %s overlap: give --disk or dfs.datanode.data.dir one directory on each disk", other, dir)
 			}
 		}
 		_, err := s.inspectDisk(dir, slices.Contains(used, dir))
@@ -109,7 +114,7 @@ func (s *Store) checkDisks(used []string) error {
 
 // inspectDisk reports whether a directory is the node's already. It writes nothing.
 func (s *Store) inspectDisk(dir string, used bool) (owned bool, err error) {
-	const remedy = "so it was left untouched. Give dfs.datanode.data.dir an empty directory"
+	const remedy = "so it was left untouched. Give --disk or dfs.datanode.data.dir an empty directory"
 	var owner Owner
 	switch err := readNote(s.cfg.FS, s.cfg.FS.PathJoin(dir, ownerFile), &owner); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -181,71 +186,4 @@ func (s *Store) add(v *volume, err error) error {
 		s.watchers.Go(func() { s.watch(v) })
 	}
 	return nil
-}
-
-// watch examines a disk after each error, and drops it if it has failed. One bad sector costs only its replica.
-func (s *Store) watch(v *volume) {
-	glance := time.NewTicker(glanceEvery)
-	defer glance.Stop()
-	for {
-		select {
-		case <-s.stop:
-			return
-		case <-v.troubled:
-		case <-glance.C: // open files give no error when their directory is unmounted or removed
-			if _, err := v.cfg.FS.Stat(v.cfg.FS.PathJoin(v.cfg.Dir, ownerFile)); err == nil {
-				continue
-			}
-		}
-		if err := v.probe(); err != nil {
-			s.drop(v, err)
-			return
-		}
-		select {
-		case <-s.stop:
-		case <-time.After(probeEvery):
-		}
-	}
-}
-
-// probe returns why the disk can no longer be trusted. A lack of space or of file descriptors is no reason.
-func (s *volume) probe() error {
-	if failure := s.journal.failure.Load(); failure != nil {
-		return *failure
-	}
-	disk := s.cfg.FS
-	err := readNote(disk, disk.PathJoin(s.cfg.Dir, ownerFile), new(Owner))
-	if err == nil {
-		err = writeNote(disk, disk.PathJoin(s.cfg.Dir, probeFile), time.Now())
-	}
-	if err == nil {
-		err = s.index.scan(0, func(*descriptor) bool { return false })
-	}
-	if err = diskError(err); errors.Is(err, errDisk) || errors.Is(err, ErrCorrupt) {
-		return err
-	}
-	return nil
-}
-
-func (s *Store) drop(v *volume, cause error) {
-	s.mu.Lock()
-	s.volumes.Store(new(slices.DeleteFunc(slices.Clone(s.working()), func(other *volume) bool { return other == v })))
-	s.failed++
-	s.mu.Unlock()
-	s.reportFailure(v.cfg.Dir, cause)
-	wait.Wake(s.lost)
-	closed := make(chan struct{})
-	go func() {
-		_ = v.Close() // its errors are no news
-		close(closed)
-	}()
-	select {
-	case <-closed:
-	case <-time.After(closePatience):
-	}
-}
-
-func (s *Store) reportFailure(dir string, cause error) {
-	s.cfg.Logger.Error("a disk has failed, and the node goes on without it", "dir", dir, "cause", cause, "remedy",
-		"mount it again, or mount a new one and create the file "+s.cfg.FS.PathJoin(dir, ReplacedFile)+"; then restart the node")
 }

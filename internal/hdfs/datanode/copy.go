@@ -1,6 +1,7 @@
 package datanode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -136,8 +137,8 @@ func receiveCopy(conn *transfer.Conn, to *blockstore.Copy, scheme checksum.Schem
 			}
 			if failure := to.Write(p.Offset, sound, p.Sums); failure != nil {
 				err = failure
-			} else if *offset = end; err == nil {
-				err = pace(p.Length)
+			} else {
+				*offset, err = end, cmp.Or(pace(len(sound)), err)
 			}
 		}
 		if transfer.PutBuffer(data); err != nil {

@@ -171,9 +171,9 @@ func TestFetch(t *testing.T) {
 	wantReplica(t, nodes[2:], 5, blockstore.Finalized, data[:10])
 
 	began := time.Now()
-	_, err := fetch(6, 8<<20, 1, 2)
+	_, err := fetch(6, 4<<20, 1, 2)
 	if must(t, err); time.Since(began) < 200*time.Millisecond { // a lower bound, which load cannot break
-		t.Errorf("3 MiB at 8 MiB a second took %v", time.Since(began))
+		t.Errorf("2 MiB at 4 MiB a second took %v", time.Since(began))
 	}
 	wantReplica(t, nodes[2:], 6, blockstore.Finalized, data[:length])
 	for _, stamp := range []uint64{5, 6} { // needs no source

@@ -32,6 +32,12 @@ func (c *checker) salvage(name string, file admin.Entry) error {
 	if !c.Flags["delete"] {
 		return nil
 	}
+	for _, node := range c.nodes {
+		if node.FailedDisks > 0 && node.Service == admin.InService {
+			c.printf("\n%s: not deleted, because its missing blocks may be on a failed disk of %s. Bring that back or replace it first, or use fs -rm.\n", name, node.Host)
+			return nil
+		}
+	}
 	if !slices.ContainsFunc(file.Blocks, c.lostForGood) {
 		c.printf("\n%s: not deleted, because its missing blocks are on nodes that may come back. Decommission those nodes first, or use fs -rm.\n", name)
 		return nil

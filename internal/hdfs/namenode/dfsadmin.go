@@ -1,10 +1,7 @@
 package namenode
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,9 +10,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/placement"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/repair"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
-	"github.com/hyrax-data/hyrax/internal/hdfs/site"
 	"github.com/hyrax-data/hyrax/internal/mesh"
-	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
 // countPatience is how long a report waits for fresh counts, before it gives the last ones.
@@ -36,31 +31,6 @@ func (s *service) serveAdministration() {
 		return &pb.SaveNamespaceResponseProto{Saved: new(true)}, c.user.CheckSuper()
 	})
 	s.serveServiceState()
-}
-
-// serveServiceState calls a node active if it can reach a leader, since it then answers every call.
-func (s *service) serveServiceState() {
-	state := func(ctx context.Context) *pb.HAServiceStateProto {
-		if _, err := s.Group.Leader(ctx); err != nil {
-			return pb.HAServiceStateProto_STANDBY.Enum()
-		}
-		return pb.HAServiceStateProto_ACTIVE.Enum()
-	}
-	pb.GetHAServiceState.Handle(s.Clients, func(ctx context.Context, _ *pb.HAServiceStateRequestProto) (*pb.HAServiceStateResponseProto, error) {
-		return &pb.HAServiceStateResponseProto{State: state(ctx)}, nil
-	})
-	pb.GetServiceStatus.Handle(s.Clients, func(ctx context.Context, _ *pb.GetServiceStatusRequestProto) (*pb.GetServiceStatusResponseProto, error) {
-		return &pb.GetServiceStatusResponseProto{State: state(ctx), ReadyToBecomeActive: new(true)}, nil
-	})
-	pb.MonitorHealth.Handle(s.Clients, func(ctx context.Context, _ *pb.MonitorHealthRequestProto) (*pb.MonitorHealthResponseProto, error) {
-		if _, err := s.Group.Leader(ctx); err != nil {
-			return nil, rpc.Errorf("org.apache.hadoop.ha.HealthCheckFailedException", "%v", err)
-		}
-		return nil, nil
-	})
-	s.Clients.HandleProtocol(pb.HAServiceProtocol, func(_ context.Context, method string, _ []byte) ([]byte, error) {
-		return nil, rpc.Errorf(rpc.ClassNoSuchMethod, "Hyrax does not serve %.100s: the nodes elect a leader themselves, and every one is active", method)
-	})
 }
 
 // orUnknown gives -1 for every count until a new leader has made its first.
@@ -151,73 +121,4 @@ func (c *call) setSafeMode(r *pb.SetSafeModeRequestProto) (*pb.SetSafeModeRespon
 		c.wakeReaper()
 	}
 	return &pb.SetSafeModeResponseProto{Result: &on}, err
-}
-
-func (c *call) retire(r *admin.Retire) (*struct{}, error) {
-	var nodes []namespace.NodeID
-	for _, id := range r.Nodes {
-		if _, member := c.Mesh.Member(id); !member {
-			return nil, fmt.Errorf("%v is not a node of this cluster; hyrax admin nodes lists them", id)
-		}
-		nodes = append(nodes, namespace.NodeID(id))
-	}
-	if r.Undo {
-		return nil, c.changeRetiring(&namespace.Retire{Remove: nodes})
-	}
-	return nil, c.changeRetiring(&namespace.Retire{Add: nodes})
-}
-
-// refreshNodes makes the nodes in the exclude file, and only those, the decommissioned ones.
-func (c *call) refreshNodes(*pb.RefreshNodesRequestProto) (*pb.RefreshNodesResponseProto, error) {
-	if err := c.user.CheckSuper(); err != nil {
-		return nil, err
-	}
-	if c.Site.ExcludeFile == "" {
-		return nil, nil
-	}
-	hosts, err := site.ReadHosts(c.Site.ExcludeFile)
-	if err != nil {
-		return nil, err
-	}
-	excluded := c.membersAt(resolve(c.ctx, hosts))
-	return nil, c.changeRetiring(&namespace.Retire{Add: excluded, Remove: c.census().Select(func(n *placement.Node) bool { return !slices.Contains(excluded, n.ID) })})
-}
-
-func (c *call) changeRetiring(command *namespace.Retire) error {
-	c.retiring.Lock()
-	defer c.retiring.Unlock()
-	for _, member := range c.memberNodes() {
-		command.Members = append(command.Members, member.ID)
-	}
-	own := c.own() // the roster must follow even if the caller leaves
-	own.user = c.user
-	_, err := own.submit(command)
-	return errors.Join(err, own.read(func(v namespace.View) error {
-		c.roster.SetRetiring(v.Retiring())
-		return nil
-	}))
-}
-
-func (c *call) setBalancerBandwidth(r *pb.SetBalancerBandwidthRequestProto) (*pb.SetBalancerBandwidthResponseProto, error) {
-	_, err := c.submit(&namespace.SetBandwidth{BytesPerSecond: r.GetBandwidth()})
-	return nil, err
-}
-
-func (c *call) balance(r *admin.Balance) (*admin.Round, error) {
-	if err := c.user.CheckSuper(); err != nil {
-		return nil, err
-	}
-	if !(r.Threshold > 0 && r.Threshold <= 100) || r.Bandwidth < 0 {
-		return nil, fmt.Errorf("the threshold must be above 0 and at most 100, and the bandwidth above 0, not %v and %d", r.Threshold, r.Bandwidth)
-	}
-	bandwidth := r.Bandwidth
-	err := c.read(func(v namespace.View) error {
-		bandwidth = max(cmp.Or(bandwidth, v.Bandwidth(), c.Site.BalanceBandwidth), 1)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	c.fullCensus()
-	return c.crew.Balance(r.Threshold/100, bandwidth)
 }

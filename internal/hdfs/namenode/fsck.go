@@ -96,7 +96,7 @@ func (c *call) listCorruptFileBlocks(r *pb.ListCorruptFileBlocksRequestProto) (*
 	err := c.read(func(v namespace.View) error {
 		return v.Files(r.GetPath(), r.GetCookie(), func(file *namespace.Inode, path func() string) bool {
 			for _, extent := range v.Extents(file, 0, file.Length) {
-				if health := census.Assess(&extent.Block); len(health.Sources()) == 0 {
+				if health := census.Assess(&extent.Block); health.Sound() == 0 {
 					page.Files, page.Cookie = append(page.Files, path()), new(path())
 				}
 			}

@@ -153,6 +153,7 @@ func (c *call) place(r *pb.AddBlockRequestProto, file *namespace.Inode) ([]names
 	})
 	switch {
 	case err != nil || len(nodes) > 0:
+		c.roster.Pledge(nodes, file.BlockSize)
 		return nodes, err
 	case full > 0:
 		return nil, fmt.Errorf("cannot write %.300s: the disk is full on every node that could take a block (%d); "+

@@ -38,7 +38,7 @@ func (c *call) append(r *pb.AppendRequestProto) (*pb.AppendResponseProto, error)
 	block, locator := namespace.Extent{Offset: result.Offset, Block: result.Blocks[0]}, c.newLocator()
 	block.Length = block.Kept
 	nodes := census.ReadOrder(&block.Block, locator.reader)
-	response.Block = locator.block(block, nodes, auth.Read|auth.Write)
+	response.Block = locator.block(block, nodes, auth.Write)
 	// A stock writer with default settings fails if its pipeline is short of this number and no node can be added.
 	spares, _ := census.Choose(placement.Request{Count: 1, Existing: nodes, Excluded: block.Leaving, Size: result.Inode.BlockSize})
 	if len(spares) == 0 {
@@ -94,7 +94,7 @@ func (c *call) updateBlockForPipeline(r *pb.UpdateBlockForPipelineRequestProto) 
 	}
 	block := namespace.Extent{Block: result.Blocks[0]}
 	block.Stamp, block.Length = result.Epoch, written(r.GetBlock()).Length
-	return &pb.UpdateBlockForPipelineResponseProto{Block: c.newLocator().block(block, nil, auth.Read|auth.Write)}, nil
+	return &pb.UpdateBlockForPipelineResponseProto{Block: c.newLocator().block(block, nil, auth.Write)}, nil
 }
 
 func (c *call) updatePipeline(r *pb.UpdatePipelineRequestProto) (*pb.UpdatePipelineResponseProto, error) {
@@ -126,5 +126,5 @@ func (c *call) getAdditionalDatanode(r *pb.GetAdditionalDatanodeRequestProto) (*
 		Excluded: slices.Concat(c.nodeIDsOf(r.GetExcludes()), block.Leaving), Size: file.BlockSize,
 	})
 	block.Stamp, block.Length = r.GetBlk().GetGenerationStamp(), written(r.GetBlk()).Length
-	return &pb.GetAdditionalDatanodeResponseProto{Block: c.newLocator().block(block, append(nodes, added...), auth.Read|auth.Write)}, nil
+	return &pb.GetAdditionalDatanodeResponseProto{Block: c.newLocator().block(block, append(nodes, added...), auth.Write)}, nil
 }

@@ -81,7 +81,7 @@ func (c *call) addBlock(r *pb.AddBlockRequestProto) (*pb.AddBlockResponseProto, 
 	}
 	c.leases.renew(add.Writer.Holder, c.now())
 	block := namespace.Extent{Offset: result.Offset, Block: result.Blocks[0]}
-	return &pb.AddBlockResponseProto{Block: c.newLocator().block(block, block.Nodes, auth.Read|auth.Write)}, nil
+	return &pb.AddBlockResponseProto{Block: c.newLocator().block(block, block.Nodes, auth.Write)}, nil
 }
 
 var errReusedCallID = rpc.Errorf(rpc.ClassIO, "the client gave this call the id of a different one")

@@ -24,8 +24,9 @@ import (
 
 // Hyrax keeps to a folder of its own in each directory that the files name, since Apache's data may be there too.
 const (
-	dataFolder   = "hyrax"
-	blocksFolder = "hyrax-blocks"
+	dataFolder = "hyrax"
+	// BlocksFolder is where blocks go on a disk.
+	BlocksFolder = "hyrax-blocks"
 	backupFolder = "hyrax-backups"
 )
 
@@ -155,7 +156,7 @@ func (r *reader) directories() {
 			}
 		}
 	}
-	r.Disks, r.BackupDirs = r.dirs("dfs.datanode.data.dir", blocksFolder), r.dirs("dfs.namenode.checkpoint.dir", backupFolder)
+	r.Disks, r.BackupDirs = r.dirs("dfs.datanode.data.dir", BlocksFolder), r.dirs("dfs.namenode.checkpoint.dir", backupFolder)
 	if len(r.BackupDirs) > 0 {
 		r.BackupEvery = r.duration("dfs.namenode.checkpoint.period", time.Second, 0)
 	}

@@ -36,6 +36,7 @@ type Node struct {
 	Rack     string
 	Presence Presence
 	Retiring bool
+	Pledged  int64 // of its free space, to blocks that may be on their way
 	Space
 }
 
@@ -117,8 +118,10 @@ func (at Client) distance(n *Node) int {
 	return 2
 }
 
-func shuffle(ids []ID) {
+// Shuffle reorders ids, and returns them.
+func Shuffle(ids []ID) []ID {
 	rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+	return ids
 }
 
 // ReadOrder returns a block's nodes in the order to try them: the nearest first, and the rest at random.
@@ -142,8 +145,7 @@ func (c *Census) ReadOrder(block *namespace.Block, reader Client) []ID {
 			return reader.distance(n)
 		}
 	}
-	ids := slices.Clone(block.Nodes)
-	shuffle(ids)
+	ids := Shuffle(slices.Clone(block.Nodes))
 	slices.SortStableFunc(ids, func(a, b ID) int { return rank(a) - rank(b) })
 	if rank(ids[0]) < silent {
 		ids = slices.DeleteFunc(ids, func(id ID) bool { return rank(id) >= gone })

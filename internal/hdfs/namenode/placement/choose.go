@@ -41,7 +41,7 @@ func (c *Census) Choose(r Request) (nodes []ID, full int) {
 		}
 		return n.Free >= least
 	})
-	shuffle(candidates)
+	Shuffle(candidates)
 	chosen := slices.Clone(r.Existing)
 	for len(candidates) > 0 && len(chosen) < len(r.Existing)+r.Count {
 		best := slices.MinFunc(candidates, func(a, b ID) int { return cmp.Compare(c.cost(&r, chosen, a), c.cost(&r, chosen, b)) })
@@ -66,7 +66,7 @@ func (c *Census) cost(r *Request, chosen []ID, id ID) (cost int) {
 	} else if !slices.Contains(r.Favored, id) {
 		cost |= 1 << 20
 	}
-	if n.Free < min(r.Size, maxRoom) {
+	if n.Free-n.Pledged < min(r.Size, maxRoom) {
 		cost |= 1 << 22
 	}
 	return cost

@@ -17,6 +17,9 @@ type Health struct {
 	Expected int
 }
 
+// Sound counts the replicas that can be read and are not in doubt.
+func (h *Health) Sound() int { return len(h.Live) + len(h.Retiring) }
+
 // Sources returns the nodes to copy from.
 func (h *Health) Sources() []ID { return slices.Concat(h.Retiring, h.Live) }
 
@@ -72,7 +75,7 @@ func (r Remedy) Needed() bool { return len(r.CopyTo) > 0 || r.Evict != 0 }
 func (c *Census) Prescribe(b *namespace.Block, h *Health, avoid []ID) Remedy {
 	want := int(b.Replication)
 	// Replicas that are damaged in different places can give a whole copy between them.
-	if !b.Finished() || len(h.Live)+len(h.Retiring) == 0 && len(h.Damaged) < 2 {
+	if !b.Finished() || h.Sound() == 0 && len(h.Damaged) < 2 {
 		return Remedy{}
 	}
 	if oneRack := c.OneRack(b, h); h.Expected < want || oneRack {

@@ -107,7 +107,7 @@ func (c *Crew) audit() int64 {
 			return false
 		}
 		troubled = true
-		return len(h.Live)+len(h.Retiring) <= 1
+		return h.Sound() <= 1
 	})
 	if err == nil && troubled {
 		if err = pass((*placement.Census).Troubled); err == nil {

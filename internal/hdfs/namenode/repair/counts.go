@@ -40,7 +40,7 @@ func (n *Counts) add(census *placement.Census, b *namespace.Block, h *placement.
 	if len(h.Damaged) > 0 {
 		n.Damaged++
 	}
-	switch sources := len(h.Live) + len(h.Retiring); {
+	switch sources := h.Sound(); {
 	case sources == 0:
 		if n.Missing++; b.Replication == 1 {
 			n.MissingUnreplicated++

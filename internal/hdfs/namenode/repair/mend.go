@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -35,7 +34,7 @@ func (c *Crew) mend(id namespace.BlockID) error {
 			checked = append(checked, health.Damaged[unchecked])
 			_, err = c.confirm(&block, health.Damaged[unchecked], true)
 		case len(remedy.CopyTo) > 0:
-			if err = c.copy(census, &block, remedy.CopyTo[0], append(shuffled(health.Sources()), health.Damaged...), 0); err != nil {
+			if err = c.copy(census, &block, remedy.CopyTo[0], append(placement.Shuffle(health.Sources()), health.Damaged...), 0); err != nil {
 				avoid = append(avoid, remedy.CopyTo[0])
 				for _, source := range health.Sources() { // which may be to blame instead
 					_, _ = c.confirm(&block, source, true)
@@ -53,11 +52,6 @@ func (c *Crew) mend(id namespace.BlockID) error {
 		}
 	}
 	return errors.Join(failures...)
-}
-
-func shuffled(nodes []namespace.NodeID) []namespace.NodeID {
-	rand.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
-	return nodes
 }
 
 // Judge says how a replica stands to a finished block: it is Present, Absent or Damaged.
@@ -148,7 +142,7 @@ func (c *Crew) copy(census *placement.Census, block *namespace.Block, to namespa
 
 func (c *Crew) evict(block *namespace.Block, victim namespace.NodeID, live []namespace.NodeID) error {
 	command := &namespace.Evict{Replica: block.Sighting(victim, namespace.Absent)}
-	for _, node := range shuffled(slices.Clone(live)) {
+	for _, node := range placement.Shuffle(slices.Clone(live)) {
 		if node == victim || len(command.Keepers) == int(block.Replication) {
 			continue
 		}

@@ -23,6 +23,8 @@ const (
 
 	maxQueued   = 1 << 20 // blocks in one of a node's queues; past it, the node must survey
 	maxPerOrder = 1000
+	// maxPledged is about what a node can write between two beats. Most blocks never reach their size.
+	maxPledged = 1 << 30
 )
 
 // queue holds block ids until a node confirms the orders that named them.
@@ -47,6 +49,7 @@ type node struct {
 	noticed time.Time // when a census first had it
 	heard   time.Time
 	lost    bool
+	pledged [2]int64 // the sizes of the blocks placed on it since its last beat, and the one before
 
 	doomed, asked queue
 	orders        uint64 // the number of the last orders
@@ -107,7 +110,7 @@ func (r *Roster) Beat(now time.Time, id namespace.NodeID, space placement.Space,
 	if !n.alive(now) {
 		r.announce()
 	}
-	n.Space, n.heard, n.lost = space, now, false
+	n.Space, n.heard, n.lost, n.pledged = space, now, false, [2]int64{0, n.pledged[0]}
 	if done == n.orders {
 		n.doomed.confirm()
 		n.asked.confirm()
@@ -164,6 +167,7 @@ func (r *Roster) describe(now time.Time, member *placement.Node) {
 		n.noticed = now
 	}
 	member.Space, member.Retiring = n.Space, slices.Contains(r.retiring, member.ID)
+	member.Pledged = min(n.pledged[0]+n.pledged[1], maxPledged)
 	silence := min(now.Sub(n.heard), now.Sub(n.noticed))
 	switch {
 	case n.alive(now):
@@ -172,6 +176,18 @@ func (r *Roster) describe(now time.Time, member *placement.Node) {
 		member.Presence = placement.Silent
 	}
 	r.expected = r.expected || n.heard.IsZero() && !n.lost && silence < Grace
+}
+
+// Pledge records that nodes are about to be sent a block, which their heartbeats will be late to show.
+func (r *Roster) Pledge(nodes []namespace.NodeID, size int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range nodes {
+		n := r.node(id)
+		if n.pledged[0] = min(n.pledged[0]+size, maxPledged); n.Free < 2*maxPledged {
+			r.census = nil
+		}
+	}
 }
 
 // Doom queues the replicas of deleted blocks.

@@ -40,6 +40,22 @@ func TestPresence(t *testing.T) {
 	expect(time.Minute, false, placement.Gone, placement.Silent, placement.Gone)
 }
 
+func TestBlocksThatWereHandedOutCountAgainstRoom(t *testing.T) {
+	r := threeNodes()
+	first := func() namespace.NodeID {
+		census, _, _ := r.Census(start)
+		nodes, _ := census.Choose(placement.Request{Count: 1, Size: 128 << 20, Writer: placement.Client{Node: 1}})
+		return nodes[0]
+	}
+	r.Beat(start, 1, placement.Space{Free: 200 << 20}, 0)
+	r.Beat(start, 2, roomy, 0)
+	before := first()
+	r.Pledge([]namespace.NodeID{before}, 128<<20)
+	if after := first(); before != 1 || after != 2 {
+		t.Fatalf("the blocks went to %d and %d", before, after)
+	}
+}
+
 func TestOrdersAreRepeatedUntilDone(t *testing.T) {
 	r := threeNodes()
 	r.Doom([]namespace.Block{{ID: 7, Nodes: []namespace.NodeID{1}}})
