@@ -14,6 +14,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/cluster"
 	"github.com/hyrax-data/hyrax/internal/hdfs/admin"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/node"
@@ -157,6 +158,9 @@ func newDecommission() *cobra.Command {
 		for _, id := range ids {
 			fmt.Fprintf(cmd.OutOrStdout(), "Decommissioning node %s.\n", id)
 		}
+		if inSafeMode(cmd.Context(), found) {
+			fmt.Fprintln(cmd.ErrOrStderr(), "The cluster is in safe mode, so no block is copied until `hyrax dfsadmin -safemode leave`.")
+		}
 		for _, id := range ids {
 			if *untilDone {
 				if err := awaitDecommission(cmd.Context(), found, id); err != nil {
@@ -167,6 +171,11 @@ func newDecommission() *cobra.Command {
 		}
 		return nil
 	})
+}
+
+func inSafeMode(ctx context.Context, found *locate.Cluster) bool {
+	answer, _ := callNode(ctx, found, hdfspb.SetSafeMode, &hdfspb.SetSafeModeRequestProto{Action: hdfspb.SafeModeActionProto_SAFEMODE_GET.Enum()})
+	return answer.GetResult() // it only adds a hint, so a failure counts as no
 }
 
 func awaitDecommission(ctx context.Context, found *locate.Cluster, id mesh.ID) error {

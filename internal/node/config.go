@@ -49,7 +49,7 @@ type Config struct {
 	Capacity        yarn.Resource // for tasks; a zero field takes DefaultCapacity's
 	// Site holds what Hadoop's *-site.xml files can set. The zero value means site.Default.
 	Site site.Settings
-	// Rack overrules Site.TopologyScript for this node.
+	// Rack overrules Site.TopologyScript for this node. Without one, the node stays in its last rack.
 	Rack string
 	// Voters is how many members vote once there are that many: 3, or 5. Zero keeps the cluster's number.
 	Voters int

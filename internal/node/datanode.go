@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/blockstore"
 	"github.com/hyrax-data/hyrax/internal/hdfs/datanode"
@@ -10,6 +11,18 @@ import (
 )
 
 const blocksFolder = "blocks"
+
+// checkDisksUnowned keeps a node that has lost its data directory from starting anew beside its blocks.
+func (n *Node) checkDisksUnowned() error {
+	for _, dir := range n.config.Site.Disks {
+		if owner, owned := blockstore.OwnerOf(n.config.FS, dir); owned {
+			return fmt.Errorf("%s holds no node, but %s holds the blocks of node %s of cluster %s. Both were left untouched.\n"+
+				"Give --data that node's directory, or if the cluster's metadata is lost run `hyrax admin restore BACKUP --as %[3]s --data %[1]s`. "+
+				"A new node needs empty disks", n.config.Dir, dir, owner.Node, owner.Cluster)
+		}
+	}
+	return nil
+}
 
 func (n *Node) startDataNode(context.Context) error {
 	if err := n.checkNotLost(blocksFolder); err != nil {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func (n *Node) listen(ctx context.Context, peers []string, last mesh.Member) (me
 	if err != nil {
 		return mesh.Member{}, err
 	}
-	self := mesh.Member{Host: host, Rack: n.config.Rack, Ports: map[mesh.Port]int{}, AdvertisedHost: n.config.AdvertisedHost, AdvertisedPorts: n.config.AdvertisedPorts}
+	self := mesh.Member{Host: host, Rack: cmp.Or(n.config.Rack, last.Rack), Ports: map[mesh.Port]int{}, AdvertisedHost: n.config.AdvertisedHost, AdvertisedPorts: n.config.AdvertisedPorts}
 	ports := slices.SortedFunc(maps.Keys(UsualPorts), func(a, b mesh.Port) int { return UsualPorts[a] - UsualPorts[b] })
 	for _, port := range ports {
 		listener, err := n.bind(ctx, ip, port, last.Ports[port])

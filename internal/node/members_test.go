@@ -365,3 +365,20 @@ func TestScheduledBackups(t *testing.T) {
 		c.must(opened.Close())
 	}
 }
+
+func TestLostDataDirectoryBesideItsDisk(t *testing.T) {
+	c := startCluster(t, 1, func(_ int, config *node.Config) { config.Rack, config.Site.Disks = "/left", []string{t.TempDir()} })
+	c.write(0, "/file", 1)
+	file, err := c.Node(0).Backup(t.Context(), t.TempDir())
+	c.must(err)
+	c.Stop(0)
+	c.must(os.RemoveAll(c.Dir(0)))
+	c.refused(c.Launch(0), "hyrax admin restore BACKUP --as "+c.ID(0).String())
+	_, err = c.recover(0, node.Recovery{Backup: file, As: c.ID(0)})
+	c.must(err)
+	c.Config(0).Rack = ""
+	c.Restart(0)
+	if c.expect(0, "/file"); c.Node(0).Roster().Members[0].Rack != "/left" {
+		t.Errorf("started with no rack, the node is %+v", c.Node(0).Roster().Members[0])
+	}
+}

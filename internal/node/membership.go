@@ -87,8 +87,11 @@ func (n *Node) acceptDirectory(token *cluster.JoinToken) (*identity, error) {
 		return nil, fmt.Errorf("%s holds several nodes.\nStart them with `hyrax up --data %[1]s`", dir)
 	}
 	id, err := inspect(n.config.FS, dir)
-	if id == nil {
+	if err != nil {
 		return nil, err
+	}
+	if id == nil {
+		return nil, n.checkDisksUnowned()
 	}
 	if id.Excluded != nil && !id.leftBehindBy(token) {
 		return nil, id.Excluded.explain(dir)

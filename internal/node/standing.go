@@ -76,16 +76,21 @@ func (n *Node) exclude(why *exclusion) error {
 
 // watchStanding stops a node that was removed, or that belongs to a cluster that has gone on without it.
 func (n *Node) watchStanding() {
-	for wait.Sleep(n.ctx, standingInterval) {
-		var err error
-		if slices.Contains(n.Roster().Removed, n.self.ID) {
-			err = n.exclude(&exclusion{Removed: true})
+	for n.ctx.Err() == nil {
+		roster, changed := n.cluster.Roster()
+		if slices.Contains(roster.Removed, n.self.ID) {
+			_, _ = n.socket.Close(), n.listeners[mesh.HDFS].Close() // so that the next command finds another node
+			err := n.exclude(&exclusion{Removed: true})
 			wait.Sleep(n.ctx, farewell)
-		} else {
-			err = n.checkStanding(n.ctx, n.outOfTouch())
-		}
-		if err != nil {
 			n.fail(err)
+		}
+		select {
+		case <-changed:
+		case <-n.ctx.Done():
+		case <-time.After(standingInterval):
+			if err := n.checkStanding(n.ctx, n.outOfTouch()); err != nil {
+				n.fail(err)
+			}
 		}
 	}
 }

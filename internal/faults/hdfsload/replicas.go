@@ -1,10 +1,9 @@
 package hdfsload
 
 import (
+	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"math"
 	"slices"
@@ -18,7 +17,7 @@ import (
 )
 
 // AwaitReplicas waits until each block of each file has its replicas, as far as so many nodes allow. It does
-// not take the NameNode's word: each node must give the checksum of the very bytes that were written. Call it after Stop.
+// not take the NameNode's word: each node must send the very bytes that were written. Call it after Stop.
 func (l *Load) AwaitReplicas(ctx context.Context, nodes int) error {
 	cluster, err := locate.Find(ctx, locate.Options{Cluster: strings.Join(l.Addresses, ",")})
 	if err != nil {
@@ -55,29 +54,42 @@ func checkReplicas(ctx context.Context, namenode rpc.Caller, datanodes *transfer
 		if start+length > uint64(len(content)) {
 			return fmt.Errorf("block %d ends at byte %d of %d", id, start+length, len(content))
 		}
-		want := binary.BigEndian.AppendUint32(nil, crc32.Checksum(content[start:][:length], crc32.MakeTable(crc32.Castagnoli)))
-		request := &hdfspb.OpBlockChecksumProto{
-			Header:               &hdfspb.BaseHeaderProto{Block: block.B, Token: block.BlockToken},
-			BlockChecksumOptions: &hdfspb.BlockChecksumOptionsProto{BlockChecksumType: hdfspb.BlockChecksumTypeProto_COMPOSITE_CRC.Enum()},
-		}
 		var sound, failures []string
 		for _, node := range block.GetLocs() {
-			call, err := datanodes.Start(ctx, transfer.Link(node), transfer.Timeout(0), func(conn *transfer.Conn) error {
-				conn.QueueOp(transfer.OpChecksum, request)
-				return nil
-			})
-			if err != nil {
+			switch got, err := readReplica(ctx, datanodes, block, transfer.Link(node)); {
+			case err != nil:
 				failures = append(failures, fmt.Sprintf("%s: %v", transfer.Link(node), err))
-				continue
-			}
-			if call.Reuse(); !slices.Equal(call.Response.GetChecksumResponse().GetBlockChecksum(), want) {
+			case !bytes.HasPrefix(got, content[start:][:length]):
 				return fmt.Errorf("%s serves other bytes of block %d than were written", transfer.Link(node), id)
+			default:
+				sound = append(sound, transfer.Link(node))
 			}
-			sound = append(sound, transfer.Link(node))
 		}
 		if len(sound) != replicas {
 			return fmt.Errorf("block %d (stamp %d, %d bytes) is on %q, not on %d nodes; %q", id, block.GetB().GetGenerationStamp(), length, sound, replicas, failures)
 		}
 	}
 	return nil
+}
+
+// readReplica returns what one node has of a block. A client would turn to another node, and so hide a bad one.
+func readReplica(ctx context.Context, datanodes *transfer.Pool, block *hdfspb.LocatedBlockProto, address string) (data []byte, err error) {
+	header := &hdfspb.ClientOperationHeaderProto{BaseHeader: &hdfspb.BaseHeaderProto{Block: block.B, Token: block.BlockToken}, ClientName: new("checker")}
+	call, err := datanodes.Start(ctx, address, transfer.Timeout(0), func(conn *transfer.Conn) error {
+		conn.QueueOp(transfer.OpRead, &hdfspb.OpReadBlockProto{Header: header, Offset: new(uint64), Len: block.B.NumBytes})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer call.Close()
+	scheme, err := transfer.Scheme(call.Response.GetReadOpChecksumInfo().GetChecksum())
+	for err == nil && uint64(len(data)) < block.GetB().GetNumBytes() {
+		var packet transfer.Packet
+		if packet, err = call.ReadPacket(scheme); err == nil {
+			data = append(data, make([]byte, packet.Length)...)
+			err = call.ReadData(data[len(data)-packet.Length:])
+		}
+	}
+	return data, err
 }

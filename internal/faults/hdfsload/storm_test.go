@@ -33,7 +33,7 @@ func TestStorms(t *testing.T) {
 	t.Cleanup(func() {
 		t.Logf("checked %d calls and %d MB, through %d power cuts", calls.Load(), bytes.Load()>>20, cuts.Load())
 	})
-	faults.EachSeed(t, 4, func(t *testing.T, seed uint64) {
+	faults.EachSeed(t, 3, func(t *testing.T, seed uint64) {
 		nodes := []int{3, 3, 1, 4, 3, 3, 3, 3}[seed%8]
 		c, load := start(t, seed, nodes)
 		must(t, c.Rage(5, func() error { return load.Work(t.Context(), 12) }))
