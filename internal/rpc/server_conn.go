@@ -43,7 +43,8 @@ type serverConn struct {
 }
 
 func newServerConn(s *Server, conn net.Conn) *serverConn {
-	return &serverConn{server: s, conn: conn, reader: bufio.NewReaderSize(conn, readBufferSize), writer: newFrameWriter(conn)}
+	direct := platform.Direct(conn)
+	return &serverConn{server: s, conn: conn, reader: bufio.NewReaderSize(direct, readBufferSize), writer: newFrameWriter(direct)}
 }
 
 func (c *serverConn) serve(authenticator Authenticator) {
