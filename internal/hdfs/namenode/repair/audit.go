@@ -35,7 +35,7 @@ func (c *Crew) scan(from namespace.BlockID, visit func(*placement.Census, *names
 		if err != nil {
 			return err
 		}
-		census, _ := c.leader.Census()
+		census := c.census()
 		for i := range page {
 			if !visit(census, &page[i]) {
 				return nil
@@ -54,6 +54,7 @@ func (c *Crew) scan(from namespace.BlockID, visit func(*placement.Census, *names
 func (c *Crew) auditWhenDue() {
 	for retry := minRetry; wait.Sleep(c.ctx, settleDelay); {
 		audited, _ := c.leader.Census()
+		c.audited.Store(audited)
 		pause := auditInterval
 		if failures := c.audit(); failures == 0 {
 			retry = minRetry

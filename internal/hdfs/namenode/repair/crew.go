@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -48,6 +49,8 @@ type Crew struct {
 	ctx    context.Context
 	leader Leader
 	log    *slog.Logger
+
+	audited atomic.Pointer[placement.Census] // as the last audit began
 
 	noticed  chan namespace.BlockID
 	auditDue chan struct{}
@@ -96,12 +99,22 @@ func (c *Crew) Notice(blocks []namespace.Block) {
 	if len(blocks) == 0 {
 		return
 	}
-	census, _ := c.leader.Census()
+	census := c.census()
 	for i := range blocks {
 		if census.Troubled(&blocks[i], new(census.Assess(&blocks[i]))) {
 			c.notice(blocks[i].ID)
 		}
 	}
+}
+
+// census returns the members to judge blocks by. If they are not as the last audit found them, another is
+// due: they may be so again before anyone looks, and what was left undone meanwhile would stay undone.
+func (c *Crew) census() *placement.Census {
+	census, _ := c.leader.Census()
+	if audited := c.audited.Load(); audited != nil && !census.Alike(audited) {
+		c.Audit()
+	}
+	return census
 }
 
 func (c *Crew) notice(id namespace.BlockID) {

@@ -26,7 +26,7 @@ func (c *Crew) mend(id namespace.BlockID) error {
 		if err != nil || !block.Finished() {
 			return err
 		}
-		census, _ := c.leader.Census()
+		census := c.census()
 		health := census.Assess(&block)
 		unchecked := slices.IndexFunc(health.Damaged, func(node namespace.NodeID) bool { return !slices.Contains(checked, node) })
 		switch remedy := census.Prescribe(&block, &health, avoid); {
