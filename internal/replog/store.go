@@ -33,10 +33,11 @@ type store struct {
 func openStore(g *Group) (*store, error) {
 	s := &store{cache: newCache(int(g.cfg.CacheSize / 8))}
 	s.options = &pebble.Options{
-		FS:                 g.cfg.FS,
-		DisableWAL:         true,
-		CacheSize:          g.cfg.CacheSize - int64(s.cache.limit),
-		MemTableSize:       8 << 20,
+		FS:                    g.cfg.FS,
+		DisableWAL:            true,
+		CacheSize:             g.cfg.CacheSize - int64(s.cache.limit),
+		MemTableSize:          8 << 20,
+		L0CompactionThreshold: 8, L0StopWritesThreshold: 32, // a flush spans most keys, so each compaction rewrites much
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		Logger:             pebbleLogger{g.cfg.Logger, g.fail},
 		EventListener: &pebble.EventListener{

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 )
 
@@ -50,7 +51,7 @@ func (c *Client) connect(ctx context.Context, address string) (*clientConn, erro
 	}
 	conn := &clientConn{
 		client: c, address: address, conn: socket, waiting: map[int32]chan reply{},
-		reader: bufio.NewReaderSize(socket, readBufferSize), writer: newFrameWriter(socket),
+		reader: bufio.NewReaderSize(platform.Direct(socket), readBufferSize), writer: newFrameWriter(platform.Direct(socket)),
 	}
 	conn.ctx, conn.cancel = context.WithCancelCause(c.ctx)
 	context.AfterFunc(conn.ctx, func() { _ = socket.Close() })
