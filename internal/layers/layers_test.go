@@ -33,7 +33,7 @@ var layers = [][]string{
 const firstClientLayer = 6
 
 // cores hold rules, with no socket, process or file.
-var cores = []string{"internal/yarn/scheduler", "internal/hdfs/namespace", "internal/dataflow/supervisor"}
+var cores = []string{"internal/yarn/scheduler", "internal/hdfs/namespace", "internal/hdfs/namenode/placement", "internal/dataflow/supervisor"}
 
 func layerOf(pkg string) (layer int, found bool) {
 	longest := 0
