@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"math"
 	"net/http"
 	"os"
@@ -65,14 +66,17 @@ func (n *Node) serveFsck(w http.ResponseWriter, r *http.Request) {
 	fsck.Serve(w, r, fsck.Session{Client: client, NameNode: n.callerAs(call), From: call.Remote.Addr().String()})
 }
 
+// The calls made in this process count as one client's, since a client that is new costs the log a search.
+var (
+	ownClient = rand.Text()[:20]
+	ownCalls  atomic.Uint64
+)
+
 // callerAs makes calls in this process as call's principal. Each has an id of its own, so an election never applies one twice.
 func (n *Node) callerAs(call rpc.Call) rpc.Caller {
-	call.ClientID = make([]byte, 16)
-	_, _ = rand.Read(call.ClientID) // never fails
-	var calls atomic.Uint32
 	return rpc.CallerFunc(func(ctx context.Context, protocol, method string, request []byte) ([]byte, error) {
-		call := call
-		call.ID = int32(calls.Add(1) & math.MaxInt32)
+		call, number := call, ownCalls.Add(1)
+		call.ClientID, call.ID = binary.AppendUvarint([]byte(ownClient), number>>31), int32(number&math.MaxInt32)
 		return n.clients.Invoke(rpc.WithCall(ctx, call), protocol, method, request)
 	})
 }

@@ -12,6 +12,9 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
+// maxUnflushedKeys bounds the writes that several entries share a batch for.
+const maxUnflushedKeys = 500
+
 // stateFormat is the version of the group's own records in Pebble.
 const stateFormat = 1
 
@@ -103,6 +106,11 @@ func (a *applier) end(index, term uint64) error {
 	maps.Copy(tx.earlier, tx.written)
 	a.index, a.term = index, term
 	return nil
+}
+
+// full reports whether it is time to flush.
+func (a *applier) full() bool {
+	return len(a.tx.earlier) > maxUnflushedKeys || a.tx.batch.Len() > maxMessageBytes
 }
 
 // flush hands Pebble the entries since the last flush as one batch, in which a key that several of them changed stands once.

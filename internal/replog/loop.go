@@ -1,7 +1,10 @@
 package replog
 
 import (
+	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -14,8 +17,8 @@ import (
 
 const (
 	maxMessageBytes = 1 << 20
-	// maxUnflushedKeys bounds the writes that several entries share a batch for.
-	maxUnflushedKeys = 500
+	// minOverlap is how many commands are worth a second thread, to sync them while they are applied.
+	minOverlap = 3
 	// maxHeldBytes bounds the log kept for a live member that is catching up.
 	maxHeldBytes = 128 << 20
 )
@@ -195,8 +198,16 @@ func (l *loop) handle(rd raft.Ready) error {
 	}
 	l.sendMessages(rd.Messages, true)
 	for _, e := range rd.CommittedEntries {
+		if e.GetIndex() <= l.applier.index { // see applyWhileSyncing
+			continue
+		}
 		if err := l.apply(e); err != nil {
 			return err
+		}
+		if l.applier.full() {
+			if err := l.answer(); err != nil {
+				return err
+			}
 		}
 	}
 	if err := l.answer(); err != nil {
@@ -234,11 +245,38 @@ func (l *loop) persist(rd *raft.Ready) error {
 	}
 	defer l.coverSync()()
 	l.reserve.check()
-	if _, err := l.log.Append(l.state, rd.Entries); err != nil {
-		return err
+	var err error
+	if l.mayOverlap(rd.Entries) {
+		err = l.applyWhileSyncing(rd.Entries)
+	} else {
+		_, err = l.log.Append(l.state, rd.Entries)
 	}
-	l.tail.append(rd.Entries)
-	return nil
+	if err == nil {
+		l.tail.append(rd.Entries)
+	}
+	return err
+}
+
+// mayOverlap reports whether entries are the next to apply, and will be committed by this node's sync alone.
+func (l *loop) mayOverlap(entries []*raftpb.Entry) bool {
+	return len(entries) >= minOverlap && l.leader == l.self && l.applier.term == l.state.Term && l.g.Alone() &&
+		entries[0].GetIndex() == l.applier.index+1 && !slices.ContainsFunc(entries, func(e *raftpb.Entry) bool { return e.GetType() != raftpb.EntryNormal })
+}
+
+// applyWhileSyncing applies entries ahead of Raft's word. Nothing shows until answer, and a failed sync stops the group first.
+func (l *loop) applyWhileSyncing(entries []*raftpb.Entry) (err error) {
+	synced, state := make(chan error, 1), l.state
+	go func() {
+		_, err := l.log.Append(state, entries)
+		synced <- err
+	}()
+	runtime.Gosched() // so that the sync starts now, and not when another thread comes to steal it
+	for _, e := range entries {
+		if err = l.apply(e); err != nil || l.applier.full() {
+			break
+		}
+	}
+	return errors.Join(err, <-synced)
 }
 
 func (l *loop) apply(entry *raftpb.Entry) error {
@@ -271,9 +309,6 @@ func (l *loop) apply(entry *raftpb.Entry) error {
 			q.sent = 0 // it followed a proposal that was lost and then given up
 		}
 	}
-	if len(a.tx.earlier) > maxUnflushedKeys || a.tx.batch.Len() > maxMessageBytes {
-		return l.answer()
-	}
 	return nil
 }
 
@@ -297,6 +332,9 @@ func (l *loop) answer() error {
 // shortenLog trims the log in memory, and starts the flush that lets the log on
 // disk be truncated.
 func (l *loop) shortenLog() (err error) {
+	if l.raft.BasicStatus().Applied < l.applier.index {
+		return nil // Raft has yet to read entries that were applied ahead of it
+	}
 	applied, limit := l.applier.index, l.g.cfg.tuning.tailBytes
 	if members := l.applier.members; len(members.GetVoters())+len(members.GetLearners()) == 1 {
 		limit = 0

@@ -147,9 +147,9 @@ func (r *Rename) ends(t *tx) (from, to *trail, err error) {
 	if from, err = t.source(r.From); err != nil {
 		return nil, nil, err
 	}
-	to, err = t.target(r.To)
+	to, err = t.targetNear(from, r.To)
 	if err == nil && r.Existing == MoveInto && to.found() && to.last().Dir && len(from.path) > 0 {
-		to, err = t.target(to.path.Child(from.name()).String())
+		to, err = t.targetNear(to, to.path.Child(from.name()).String())
 	}
 	if err == nil {
 		err = cmp.Or(t.checkUnlink(from), t.checkWritable(to), from.checkFound())

@@ -58,24 +58,31 @@ type change struct {
 // A directory's counts are out of date until then.
 func (t *tx) settle() error {
 	pending := t.pending
-	t.pending = nil
-	var merged []change
+	if t.pending = nil; len(pending) == 0 {
+		return nil
+	}
+	if len(pending) == 2 && pending[0].dir == pending[1].dir { // as when a name changes, which the directories above need not hear of
+		first, second := pending[0], pending[1]
+		pending = []change{{dir: first.dir, children: first.children + second.children, touched: first.touched || second.touched, usage: first.usage.plus(second.usage)}}
+	}
+	merged := make([]change, 0, 4*min(len(pending), 2))
+	var at place
 	var above map[InodeID]int // where in merged, for a command with many changes
 	if len(pending) > 2 {
 		above = map[InodeID]int{}
 	}
 	for _, c := range pending {
-		for c.dir != rootPlace.parent {
+		for c.dir != rootPlace.parent && (c.touched || c.usage != Usage{}) {
 			i, known := above[c.dir]
 			if above == nil {
 				i = slices.IndexFunc(merged, func(m change) bool { return m.dir == c.dir })
 				known = i >= 0
 			}
 			if !known {
-				if i = len(merged); !t.get(key(directorySpace, c.dir), &c.at) {
+				if i, at = len(merged), (place{}); !t.get(key(directorySpace, c.dir), &at) {
 					break // it was deleted, and its parent has been charged for that
 				}
-				if merged = append(merged, change{dir: c.dir, at: c.at}); above != nil {
+				if merged = append(merged, change{dir: c.dir, at: at}); above != nil {
 					above[c.dir] = i
 				}
 			}
@@ -84,19 +91,21 @@ func (t *tx) settle() error {
 			c = change{dir: m.at.parent, usage: c.usage}
 		}
 	}
+	var dir entry
 	for _, c := range merged {
 		if !c.touched && c.usage == (Usage{}) {
 			continue
 		}
-		dir := entry{place: c.at}
-		t.need(c.at.key(), &dir.Inode)
+		dir = entry{place: c.at}
+		at := c.at.key()
+		t.need(at, &dir.Inode)
 		if dir.Children, dir.below = dir.Children+c.children, dir.below.plus(c.usage); c.touched {
 			dir.ModTime = t.now
 		}
 		if err := t.checkQuota(&dir, c.usage); err != nil {
 			return err
 		}
-		t.save(&dir)
+		t.put(at, &dir.Inode)
 	}
 	return nil
 }

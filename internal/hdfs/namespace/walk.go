@@ -44,8 +44,13 @@ func (v View) walk(path fspath.Path, makeHome func(homes *entry) entry) (*trail,
 	if !v.load(t.last(), rootPlace, key) {
 		return nil, refuse(Impossible, "the namespace has not been founded")
 	}
-	for depth, name := range path {
-		dir := t.last()
+	return v.extend(t, key, makeHome)
+}
+
+// extend walks on from a trail's last entry. Key is scratch space.
+func (v View) extend(t *trail, key []byte, makeHome func(homes *entry) entry) (*trail, error) {
+	for depth, path := len(t.entries)-1, t.path; depth < len(path); depth++ {
+		dir, name := t.last(), path[depth]
 		if !dir.Dir {
 			break
 		}
@@ -112,23 +117,30 @@ func (t *tx) find(path string) (*trail, error) { return t.existing(path, t.store
 func (t *tx) source(path string) (*trail, error) { return t.follow(path, t.storeHome) }
 
 // target returns the trail of a path that is to be made.
-func (t *tx) target(text string) (*trail, error) {
+func (t *tx) target(text string) (*trail, error) { return t.targetNear(&trail{}, text) }
+
+// targetNear is target, and takes what it can from a trail that this command has just walked.
+func (t *tx) targetNear(near *trail, text string) (to *trail, err error) {
 	path, err := fspath.Parse(text)
+	if err == nil {
+		err = path.CheckNames()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return t.targetPath(path)
-}
-
-func (t *tx) targetPath(path fspath.Path) (*trail, error) {
-	if err := path.CheckNames(); err != nil {
-		return nil, err
+	shared := 0
+	for shared < min(len(path), len(near.entries)-1) && path[shared] == near.path[shared] {
+		shared++
 	}
-	trail, err := t.walk(path, t.storeHome)
-	if err == nil && !trail.found() && !trail.last().Dir {
-		return nil, refuse(NotDirectory, "%v (is not a directory)", trail.lastPath())
+	if shared == 0 {
+		to, err = t.walk(path, t.storeHome)
+	} else {
+		to, err = t.extend(&trail{path, append(make([]entry, 0, len(path)+1), near.entries[:shared+1]...)}, make([]byte, 0, 64), t.storeHome)
 	}
-	return trail, err
+	if err == nil && !to.found() && !to.last().Dir {
+		return nil, refuse(NotDirectory, "%v (is not a directory)", to.lastPath())
+	}
+	return to, err
 }
 
 // checkWritable checks the right to add or remove a trail's last name: that is

@@ -23,10 +23,20 @@ func (w *Writer) Fields(c *record.Codec) {
 // openEntry finds an open file by id, unless a directory above it was deleted.
 func (v View) openEntry(id InodeID) (entry, bool) {
 	var at place
-	if !v.get(key(openSpace, id), &at) || v.pathOf(at) == nil {
+	if !v.get(key(openSpace, id), &at) || !v.attached(at) {
 		return entry{}, false
 	}
 	return v.entry(at)
+}
+
+func (v View) attached(at place) bool {
+	for above := new(at); *above != rootPlace; {
+		dir := above.parent
+		if *above = (place{}); !v.get(key(directorySpace, dir), above) {
+			return false
+		}
+	}
+	return true
 }
 
 // locate finds a writer's file, which may have been closed.
