@@ -23,10 +23,8 @@ func isUnusedPreset(it item) bool {
 	if !inHDFS || !slices.Contains([]string{"/tmp", "/user", r.Abs(".")}, it.path) {
 		return false
 	}
-	for range r.Entries(it.path) {
-		return false
-	}
-	return true
+	summary, err := r.Summarize(it.path)
+	return err == nil && summary.Files+summary.Directories == 1
 }
 
 func mkdir(it item, parents bool) error {

@@ -197,7 +197,7 @@ type partialCopy struct {
 
 func (c *partialCopy) close() {
 	if c.Copy != nil {
-		c.Close()
+		_ = c.Close() // a restart drops what is left
 	}
 }
 

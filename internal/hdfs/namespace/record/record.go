@@ -67,13 +67,15 @@ func decode(data []byte, r Record, shared bool) (err error) {
 
 // Number is a field that holds an integer.
 func Number[T ~uint8 | ~uint16 | ~uint64 | ~int | ~int64](c *Codec, field *T) {
-	if !c.reading {
+	switch {
+	case !c.reading:
 		if c.buf = binary.AppendUvarint(c.buf, uint64(*field)); *field != 0 {
 			c.end = len(c.buf)
 		}
-	} else if len(c.buf) > 0 && c.buf[0] < 0x80 {
+	case len(c.buf) == 0:
+	case c.buf[0] < 0x80:
 		*field, c.buf = T(c.buf[0]), c.buf[1:]
-	} else if len(c.buf) > 0 {
+	default:
 		n, size := binary.Uvarint(c.buf)
 		if *field = T(n); size <= 0 || uint64(*field) != n {
 			c.fail()
@@ -97,11 +99,12 @@ func Bool(c *Codec, field *bool) {
 // String is a field that holds any bytes.
 func String(c *Codec, field *string) {
 	n := c.length(len(*field))
-	if c.shared && n > 0 {
+	switch {
+	case c.shared && n > 0:
 		*field, c.buf = unsafe.String(&c.buf[0], n), c.buf[n:]
-	} else if c.reading {
+	case c.reading:
 		*field, c.buf = string(c.buf[:n]), c.buf[n:]
-	} else if n > 0 {
+	case n > 0:
 		c.buf = append(c.buf, *field...)
 		c.end = len(c.buf)
 	}
