@@ -119,7 +119,7 @@ func (c *call) report(r *heartbeat.Report) (*heartbeat.Verdict, error) {
 						verdict.Evict = append(verdict.Evict, replica.Block)
 						continue
 					}
-					relocate.Sightings = append(relocate.Sightings, block.Sighting(node, namespace.Spared))
+					relocate.Sightings = append(relocate.Sightings, namespace.Sighting{Block: block.ID, Node: node, Condition: namespace.Spared})
 				} else if (condition == namespace.Absent || condition == namespace.Damaged) && slices.Contains(block.Nodes, node) {
 					c.Logger.Warn("a replica is damaged or lost", "block", block.ID, "node", mesh.ID(node))
 				}

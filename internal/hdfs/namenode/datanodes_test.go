@@ -3,9 +3,14 @@ package namenode
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/replog"
 )
 
 func TestDeletedBlocksLeaveEveryNode(t *testing.T) {
@@ -52,4 +57,26 @@ func TestSurveyCorrectsLocationsAndSparesStrangers(t *testing.T) {
 	if len(block("/writing").GetLocs()) != 1 || len(block("/filler/1000").GetLocs()) != 1 || !f.holds(1, stranger) || !f.holds(1, short.GetBlockId()) {
 		t.Error("something was dropped on a guess")
 	}
+}
+
+func TestAnEvictionThatNoNodeHeardOfIsFinished(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 3)
+	c := f.client(1, "root")
+	b, late := c.write("/f", 10).GetB(), c.begin("/late").GetB()
+	if deleted, err := c.delete("/late"); !deleted {
+		t.Fatal(err)
+	}
+	time.Sleep(2 * reapDelay)
+	must(t, f.store(3, late.GetBlockId(), late.GetGenerationStamp(), 10).Finalize())
+	f.eventually("node 3 has reported all its news", func() bool { return !f.holds(3, late.GetBlockId()) })
+	replica := namespace.Sighting{Block: namespace.BlockID(b.GetBlockId()), Node: 3, Stamp: b.GetGenerationStamp(), Length: 10}
+	for _, command := range []namespace.Command{&namespace.SetReplication{Path: "/f", Replication: 2}, &namespace.Evict{Replica: replica, Keepers: []namespace.NodeID{1, 2}}} {
+		// As a deposed leader's would, these pass this one by.
+		_, err := f.nodes[2].group.Propose(f.ctx, replog.Proposal{Command: record.Encode(&namespace.Request{User: access.User{Super: true}, Command: command}), Version: CommandVersion})
+		must(t, err)
+	}
+	_, err := pb.SetSafeMode.Call(f.ctx, c, &pb.SetSafeModeRequestProto{Action: pb.SafeModeActionProto_SAFEMODE_LEAVE.Enum()}) // which starts an audit
+	must(t, err)
+	f.eventually("the replica is deleted", func() bool { return !f.holds(3, b.GetBlockId()) })
 }

@@ -13,6 +13,7 @@ type Health struct {
 	Retiring []ID // sound, on live nodes that are being decommissioned
 	Damaged  []ID // suspected, on live nodes
 	Silent   []ID // on nodes that may soon be back
+	Leaving  []ID // live nodes that have yet to say that they deleted theirs
 	// Expected counts the Live, and the Silent that were sound and in service.
 	Expected int
 }
@@ -39,6 +40,11 @@ func (c *Census) Assess(b *namespace.Block) (h Health) {
 		default:
 			h.Live = append(h.Live, id)
 			h.Expected++
+		}
+	}
+	for _, id := range b.Leaving {
+		if c.Node(id).Presence == Alive {
+			h.Leaving = append(h.Leaving, id)
 		}
 	}
 	return h
@@ -98,7 +104,7 @@ func (c *Census) Prescribe(b *namespace.Block, h *Health, avoid []ID) Remedy {
 	return Remedy{}
 }
 
-// Troubled reports whether a block has a suspect to check or a step to take.
+// Troubled reports whether a block has a suspect to check, an eviction to finish or a step to take.
 func (c *Census) Troubled(b *namespace.Block, h *Health) bool {
-	return b.Finished() && len(h.Damaged) > 0 || c.Prescribe(b, h, nil).Needed()
+	return b.Finished() && len(h.Damaged)+len(h.Leaving) > 0 || c.Prescribe(b, h, nil).Needed()
 }

@@ -28,6 +28,9 @@ func (c *Crew) mend(id namespace.BlockID) error {
 		}
 		census := c.census()
 		health := census.Assess(&block)
+		for _, node := range health.Leaving { // the first request may have gone with a leader
+			c.leader.Ask(node, id)
+		}
 		unchecked := slices.IndexFunc(health.Damaged, func(node namespace.NodeID) bool { return !slices.Contains(checked, node) })
 		switch remedy := census.Prescribe(&block, &health, avoid); {
 		case unchecked >= 0: // anyone can accuse a replica
@@ -42,6 +45,8 @@ func (c *Crew) mend(id namespace.BlockID) error {
 			}
 		case remedy.Evict != 0:
 			err = c.evict(&block, remedy.Evict, health.Live)
+		case len(health.Leaving) > 0 && health.Expected < int(block.Replication):
+			return errors.New("a node that could take a copy has yet to delete its old one")
 		case len(avoid) == 0:
 			return nil
 		default:
