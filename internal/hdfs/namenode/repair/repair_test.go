@@ -281,3 +281,16 @@ func TestRecoveryEndsWithEveryFlushedByteOnEveryNode(t *testing.T) {
 	c.files["/f"] = data
 	c.awaitReplicas(3)
 }
+
+func TestAFlushedFileThatIsLeftOpenIsWholeAfterARestart(t *testing.T) {
+	c := start(t, 1, nil)
+	w, err := c.client.Create("/f")
+	must(t, err)
+	defer w.Abort()
+	c.files["/f"] = random(1000)
+	_, err = w.Write(c.files["/f"])
+	must(t, err, w.Flush())
+	c.Kill(0)
+	c.Restart(0)
+	c.checkFiles()
+}
