@@ -53,3 +53,18 @@ func WriteFile(disk vfs.FS, path string, content []byte) error {
 	}
 	return SyncDir(disk, disk.PathDir(path))
 }
+
+// zeros is short because Linux caches a file in pieces as large as its writes, and a sync walks the whole of each piece that changed.
+var zeros [16 << 10]byte
+
+// WriteZeros fills a range of a file. Once that is synced, a sync of bytes written there changes no size or extent, and costs half as much.
+func WriteZeros(file vfs.File, from, to int64) error {
+	for from < to {
+		n, err := file.WriteAt(zeros[:min(int64(len(zeros))-from%int64(len(zeros)), to-from)], from)
+		if err != nil {
+			return err
+		}
+		from += int64(n)
+	}
+	return nil
+}

@@ -3,7 +3,6 @@ package replog
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -62,6 +61,7 @@ func (a *applier) load() error {
 	}
 	a.members, a.calls, a.origins = raftpb.EnsureConfState(nil), callRecord{}, map[uint64]position{}
 	a.recent = recentCalls{unflushed: map[string][]byte{}, clients: map[string]*callWindow{}}
+	a.tx.db, a.tx.unwritten = a.db, newUnwritten(a.cache.limit/8)
 	numbers(appliedKey, &format, &a.index, &a.term)
 	numbers(installedKey, &a.installed)
 	numbers(callsKey, &a.calls.generation, &a.calls.started)
@@ -75,10 +75,10 @@ func (a *applier) load() error {
 // begin starts an entry.
 func (a *applier) begin() {
 	if a.tx.batch == nil {
-		a.tx.batch, a.tx.earlier = a.db.NewBatch(), a.tx.earlier.emptied()
+		a.tx.batch = a.db.NewBatch()
 	}
 	// Only this goroutine changes the version.
-	a.tx.reader, a.tx.written = reader{source: a.db, cache: a.cache, version: a.cache.version, key: a.tx.key}, a.tx.written.emptied()
+	a.tx.reader = reader{source: a.db, cache: a.cache, version: a.cache.version, key: a.tx.key}
 }
 
 func (a *applier) setNumbers(key []byte, numbers ...uint64) {
@@ -103,14 +103,14 @@ func (a *applier) end(index, term uint64) error {
 	if tx.err != nil {
 		return fmt.Errorf("apply entry %d: %w", index, tx.err)
 	}
-	maps.Copy(tx.earlier, tx.written)
+	tx.pending.keep()
 	a.index, a.term = index, term
 	return nil
 }
 
 // full reports whether it is time to flush.
 func (a *applier) full() bool {
-	return len(a.tx.earlier) > maxUnflushedKeys || a.tx.batch.Len() > maxMessageBytes
+	return len(a.tx.pending.list) > maxUnflushedKeys || a.tx.batch.Len() > maxMessageBytes
 }
 
 // flush hands Pebble the entries since the last flush as one batch, in which a key that several of them changed stands once.
@@ -119,8 +119,11 @@ func (a *applier) flush() error {
 	if tx.batch == nil {
 		return nil
 	}
-	for _, key := range slices.Sorted(maps.Keys(tx.earlier)) { // Pebble inserts neighbours faster
-		tx.store(tx.batch, key, tx.earlier[key])
+	written := tx.pending.take() // in order, since Pebble inserts neighbours faster
+	for _, w := range written {
+		if tx.store(tx.batch, w); w.found {
+			tx.unwritten.set(w.key)
+		}
 	}
 	for _, node := range a.movedOrigins {
 		a.setNumbers(originKey(node), a.origins[node].boot, a.origins[node].sequence)
@@ -132,7 +135,7 @@ func (a *applier) flush() error {
 		return fmt.Errorf("apply entry %d: %w", a.index, tx.err)
 	}
 	a.recent.flushed()
-	return a.cache.commit(tx.earlier, func() error { return batch.Commit(pebble.NoSync) })
+	return a.cache.commit(written, func() error { return batch.Commit(pebble.NoSync) })
 }
 
 func (a *applier) commit(index, term uint64) error {
@@ -182,7 +185,7 @@ func (a *applier) run(e *envelope, index uint64) (out outcome, ran bool) {
 		if e.attempt < a.refusedAttempt(&tx.reader, e.Call) {
 			out.refusal = errOvertaken
 		} else if out.result, out.refusal = a.machine.Apply(tx, e.Command); out.refusal != nil {
-			tx.written = tx.written.emptied()
+			tx.pending.undo()
 			a.recordRefusal(e)
 		} else {
 			a.recordCall(e, out.result)

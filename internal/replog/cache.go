@@ -32,6 +32,8 @@ type cached struct {
 	since uint64 // the value is known to be the same from this version on
 }
 
+func (e cached) size(key string) int { return cachedOverhead + len(key) + len(e.value) }
+
 func newCache(limit int) *cache { return &cache{entries: map[string]cached{}, limit: limit} }
 
 // snapshot is one version of the state, shared by its readers.
@@ -85,20 +87,18 @@ func (c *cache) offer(key []byte, e cached, version uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if version == c.version && !c.changing {
-		c.put(string(key), e)
+		c.put(string(key), e, version)
 	}
 }
 
-// commit runs change, which writes the given keys, or any keys if that is nil.
-// Readers do not wait for it: meanwhile the cache holds only what stays the same.
-func (c *cache) commit(written writes, change func() error) error {
+// commit runs change, which makes the given writes. Readers do not wait for it: the new values are not theirs to use.
+// If it fails, the group stops.
+func (c *cache) commit(written []write, change func() error) error {
 	c.mu.Lock()
 	c.forgetSnapshot()
-	if c.changing = true; written == nil {
-		c.entries, c.bytes = map[string]cached{}, 0
-	}
-	for key := range written {
-		c.drop(key)
+	c.changing = true
+	for _, w := range written {
+		c.put(w.key, w.cached, c.version+1)
 	}
 	c.mu.Unlock()
 	if err := change(); err != nil {
@@ -108,15 +108,22 @@ func (c *cache) commit(written writes, change func() error) error {
 	defer c.mu.Unlock()
 	c.changing = false
 	c.version++
-	for key, e := range written {
-		c.put(key, e)
-	}
 	return nil
 }
 
-func (c *cache) put(key string, e cached) {
-	c.drop(key)
+// replace is commit for a change to any keys.
+func (c *cache) replace(change func() error) error {
+	return c.commit(nil, func() error {
+		c.mu.Lock()
+		c.entries, c.bytes = map[string]cached{}, 0
+		c.mu.Unlock()
+		return change()
+	})
+}
+
+func (c *cache) put(key string, e cached, since uint64) {
 	if len(e.value) > maxCachedValue {
+		c.drop(key)
 		return
 	}
 	if c.bytes > c.limit {
@@ -126,14 +133,17 @@ func (c *cache) put(key string, e cached) {
 			}
 		}
 	}
-	e.since = c.version
+	if old, known := c.entries[key]; known {
+		c.bytes -= old.size(key)
+	}
+	e.since = since
 	c.entries[key] = e
-	c.bytes += cachedOverhead + len(key) + len(e.value)
+	c.bytes += e.size(key)
 }
 
 func (c *cache) drop(key string) {
 	if e, known := c.entries[key]; known {
-		c.bytes -= cachedOverhead + len(key) + len(e.value)
+		c.bytes -= e.size(key)
 		delete(c.entries, key)
 	}
 }

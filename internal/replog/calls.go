@@ -31,11 +31,12 @@ type callRecord struct {
 var errOvertaken = errors.New("the call was sent again, and refused")
 
 func generationKey(space byte, generation uint64) []byte {
-	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 48), space), generation)
+	return binary.BigEndian.AppendUint64([]byte{space}, generation)
 }
 
-func callKey(space byte, generation uint64, c Call) []byte {
-	return binary.BigEndian.AppendUint32(append(generationKey(space, generation), c.Client...), uint32(c.ID))
+func appendCallKey(b []byte, space byte, generation uint64, c Call) []byte {
+	b = binary.BigEndian.AppendUint64(append(b, space), generation)
+	return binary.BigEndian.AppendUint32(append(b, c.Client...), uint32(c.ID))
 }
 
 func (a *applier) refusedAttempt(r *reader, call Call) (attempt uint64) {

@@ -118,17 +118,19 @@ func TestProposalsKeepTheirOrderThroughAnElection(t *testing.T) {
 	old := c.leader(1, 2, 3)
 	g := c.group(others(old)[0])
 	var want string
-	var last *proposal
+	outcomes := make(chan error, 200)
 	for i := range 200 {
 		if i == 100 {
 			c.network.Isolate(old)
 		}
 		want += fmt.Sprint(i, ",")
-		last = &proposal{Proposal: Proposal{Command: fmt.Appendf(nil, "k=%d,", i)}, ctx: c.ctx, done: make(chan struct{})}
-		must(t, send(c.ctx, g, g.proposals, last))
+		if !g.TryPropose(c.ctx, Proposal{Command: fmt.Appendf(nil, "k=%d,", i)}, func(_ []byte, err error) { outcomes <- err }) {
+			t.Fatalf("proposal %d was not taken", i)
+		}
 	}
-	must(t, g.await(c.ctx, last.done))
-	must(t, last.refusal)
+	for range 200 {
+		must(t, <-outcomes)
+	}
 	c.network.Heal()
 	c.expect(old, "k", want)
 }

@@ -118,10 +118,15 @@ func (g *Group) WhileLeader(lead func(ctx context.Context)) {
 
 const notLeaderClass = "hyrax.replog.NotLeaderException"
 
-// ForRPC prepares a handler's error for the way back to ToLeader. The errors
-// that another leader would not give become a request to send the call again.
+// NeedsAnotherTry reports whether an error is one that another leader would not give.
+func NeedsAnotherTry(err error) bool {
+	return errors.Is(err, ErrNotLeader) || errors.Is(err, ErrClosed) || errors.Is(err, ErrResultLost)
+}
+
+// ForRPC prepares a handler's error for the way back to ToLeader. One that
+// needs another try becomes a request to send the call again.
 func ForRPC(err error) error {
-	if errors.Is(err, ErrNotLeader) || errors.Is(err, ErrClosed) || errors.Is(err, ErrResultLost) {
+	if NeedsAnotherTry(err) {
 		return &rpc.RemoteError{Class: notLeaderClass, Message: err.Error()}
 	}
 	return err
@@ -170,9 +175,7 @@ func (g *Group) AtLeader(ctx context.Context, try func(ctx context.Context, lead
 		case time.Now().After(giveUp):
 			return fmt.Errorf("%w (node %v: %s)", ErrNoLeader, v.Leader, err.Error())
 		}
-		call := rpc.CallFrom(ctx)
-		call.Attempt++
-		ctx = rpc.WithCall(ctx, call)
+		ctx = rpc.NextAttempt(ctx)
 		select {
 		case <-v.replaced:
 		case <-time.After(tickInterval):

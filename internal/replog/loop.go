@@ -321,7 +321,7 @@ func (l *loop) answer() error {
 		l.publish() // a change of members comes before any answer that follows it
 		l.g.gathering.start(len(q.settled), len(l.g.proposals))
 		for _, p := range q.settled {
-			close(p.done)
+			p.finish(p.outcome)
 		}
 		clear(q.settled)
 		q.settled = q.settled[:0]

@@ -30,15 +30,26 @@ type proposal struct {
 	Proposal
 	outcome
 	ctx      context.Context
-	done     chan struct{}
+	done     func(result []byte, err error)
 	attempt  uint64
 	sequence uint64
 	arrived  int // tick
 }
 
-func (p *proposal) finish(out outcome) {
-	p.outcome = out
-	close(p.done)
+func (p *proposal) finish(out outcome) { p.done(out.result, out.refusal) }
+
+func (g *Group) newProposal(ctx context.Context, p Proposal, done func([]byte, error)) (*proposal, error) {
+	if len(p.Command) > MaxCommand {
+		return nil, fmt.Errorf("a command of %d bytes is over the limit of %d", len(p.Command), MaxCommand)
+	}
+	if p.Version > g.cfg.Version {
+		return nil, fmt.Errorf("command version %d is newer than the machine's, %d", p.Version, g.cfg.Version)
+	}
+	waiting := &proposal{Proposal: p, ctx: ctx, done: done}
+	if p.Call.recorded() {
+		waiting.attempt = rpc.CallFrom(ctx).Attempt
+	}
+	return waiting, nil
 }
 
 // Propose commits a command from any node, and returns once this node has
@@ -46,24 +57,39 @@ func (p *proposal) finish(out outcome) {
 // error or ErrNoLeader, the command may still be applied. The proposal's bytes
 // must not be changed afterwards.
 func (g *Group) Propose(ctx context.Context, p Proposal) ([]byte, error) {
-	if len(p.Command) > MaxCommand {
-		return nil, fmt.Errorf("a command of %d bytes is over the limit of %d", len(p.Command), MaxCommand)
+	var out outcome
+	done := make(chan struct{})
+	waiting, err := g.newProposal(ctx, p, func(result []byte, err error) {
+		out = outcome{result, err}
+		close(done)
+	})
+	if err == nil {
+		err = send(ctx, g, g.proposals, waiting)
 	}
-	if p.Version > g.cfg.Version {
-		return nil, fmt.Errorf("command version %d is newer than the machine's, %d", p.Version, g.cfg.Version)
-	}
-	waiting := &proposal{Proposal: p, ctx: ctx, done: make(chan struct{})}
-	if p.Call.recorded() {
-		waiting.attempt = rpc.CallFrom(ctx).Attempt
-	}
-	if err := send(ctx, g, g.proposals, waiting); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	g.gathering.arrived(len(g.proposals))
-	if err := g.await(ctx, waiting.done); err != nil {
+	if err := g.await(ctx, done); err != nil {
 		return nil, err
 	}
-	return waiting.result, waiting.refusal
+	return out.result, out.refusal
+}
+
+// TryPropose is Propose without a goroutine to wait. It reports false, and does nothing, if it cannot take the command at once.
+// Otherwise done gets the outcome, unless ctx ends or the group stops first. Done runs on the group's loop, and must not wait.
+func (g *Group) TryPropose(ctx context.Context, p Proposal, done func(result []byte, err error)) bool {
+	waiting, err := g.newProposal(ctx, p, done)
+	if err != nil || g.ctx.Err() != nil {
+		return false
+	}
+	select {
+	case g.proposals <- waiting:
+		g.gathering.arrived(len(g.proposals))
+		return true
+	default:
+		return false
+	}
 }
 
 // proposer holds this node's proposals until they are applied. Whenever some may

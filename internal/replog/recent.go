@@ -3,8 +3,6 @@ package replog
 import (
 	"encoding/binary"
 	"math"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 const (
@@ -50,15 +48,11 @@ func (a *applier) window(r *reader, client []byte) *callWindow {
 }
 
 func (a *applier) highestID(r *reader, prefix []byte) int32 {
-	it, err := a.db.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: prefixEnd(prefix)})
-	if r.Fail(err); err != nil {
-		return math.MaxInt32
-	}
-	defer func() { r.Fail(it.Close()) }()
-	if !it.Last() {
+	last, err := lastKey(a.db, prefix)
+	if r.Fail(err); last == nil {
 		return -1
 	}
-	if id := it.Key()[len(prefix):]; len(id) == 4 && id[0] < 0x80 {
+	if id := last[len(prefix):]; len(id) == 4 && id[0] < 0x80 {
 		return int32(binary.BigEndian.Uint32(id))
 	}
 	return math.MaxInt32 // it is another client's, whose name goes on
@@ -66,9 +60,9 @@ func (a *applier) highestID(r *reader, prefix []byte) int32 {
 
 // remember files a call's answer or refusal.
 func (a *applier) remember(space byte, call Call, value []byte) {
-	key := callKey(space, a.calls.generation, call)
-	a.tx.Fail(a.tx.batch.Set(key, value, nil))
-	a.recent.unflushed[string(key)] = value
+	a.scratch = appendCallKey(a.scratch[:0], space, a.calls.generation, call)
+	a.tx.Fail(a.tx.batch.Set(a.scratch, value, nil))
+	a.recent.unflushed[string(a.scratch)] = value
 	a.window(&a.tx.reader, call.Client).add(call.ID)
 }
 
@@ -78,7 +72,7 @@ func (a *applier) recall(r *reader, space byte, call Call) ([]byte, bool) {
 		return nil, false
 	}
 	for generation := a.calls.generation; generation > 0 && generation+1 >= a.calls.generation; generation-- {
-		key := callKey(space, generation, call)
+		key := appendCallKey(nil, space, generation, call)
 		value, found := a.recent.unflushed[string(key)]
 		if !found {
 			value, found = r.get(key)

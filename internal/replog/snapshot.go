@@ -233,7 +233,7 @@ func (l *loop) installSnapshot() error {
 	if _, err := l.log.Append(l.state, nil); err != nil {
 		return err
 	}
-	if err := a.cache.commit(nil, func() error { return a.db.Ingest(context.Background(), l.arriving.paths) }); err != nil {
+	if err := a.cache.replace(func() error { return a.db.Ingest(context.Background(), l.arriving.paths) }); err != nil {
 		return err
 	}
 	if err := a.load(); err != nil {

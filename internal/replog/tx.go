@@ -35,13 +35,18 @@ func (r *reader) machineKey(key []byte) []byte {
 }
 
 func (r *reader) Get(key []byte) ([]byte, bool) {
-	e, known := r.cache.get(key, r.version)
-	if !known {
-		if e.value, e.found = r.get(r.machineKey(key)); r.err == nil {
-			r.cache.offer(key, e, r.version)
-		}
+	if e, known := r.cache.get(key, r.version); known {
+		return e.value, e.found
 	}
-	return e.value, e.found
+	return r.search(key)
+}
+
+// search is Get for a key that the cache lacks.
+func (r *reader) search(key []byte) (value []byte, found bool) {
+	if value, found = r.get(r.machineKey(key)); r.err == nil {
+		r.cache.offer(key, cached{value: value, found: found}, r.version)
+	}
+	return value, found
 }
 
 func (r *reader) get(key []byte) ([]byte, bool) {
@@ -95,19 +100,30 @@ func prefixEnd(prefix []byte) []byte {
 	return append(prefix[:n-1:n-1], prefix[n-1]+1)
 }
 
-// writes holds the last value of each key that was changed.
-type writes map[string]cached
+// lastKey returns the highest key with a prefix, or nil.
+func lastKey(db *pebble.DB, prefix []byte) (last []byte, err error) {
+	it, err := db.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: prefixEnd(prefix)})
+	if err != nil {
+		return nil, err
+	}
+	if it.Last() {
+		last = bytes.Clone(it.Key())
+	}
+	return last, it.Close()
+}
 
 // Tx is a command's access to the state. It is a Reader that sees its own
 // writes, except those made after a Scan began. It lasts only for Apply.
 type Tx struct {
 	reader
 	batch *pebble.Batch // the group's own records
-	// written holds this command's writes, and earlier those of the commands before it that Pebble does not have yet.
-	written, earlier writes
-	overlay          *pebble.Batch // both again, from the command's first Scan on
-	time             time.Time
-	index            uint64
+	// pending holds the writes of this command, and of those before it that Pebble does not have yet.
+	pending   writes
+	overlay   *pebble.Batch // the same again, from the command's first Scan on
+	db        *pebble.DB
+	unwritten unwritten
+	time      time.Time
+	index     uint64
 }
 
 // Time is the leader's clock when it took the command. A new leader's can be
@@ -119,57 +135,49 @@ func (tx *Tx) Index() uint64 { return tx.index }
 
 // Get implements Reader.
 func (tx *Tx) Get(key []byte) (value []byte, found bool) {
-	e, pending := tx.written[string(key)]
-	if !pending {
-		if e, pending = tx.earlier[string(key)]; !pending {
-			return tx.reader.Get(key)
-		}
+	e, known := tx.pending.get(key)
+	if !known {
+		e, known = tx.cache.get(key, tx.version)
 	}
-	return e.value, e.found
+	if known {
+		return e.value, e.found
+	}
+	absent, err := tx.unwritten.absent(tx.db, key)
+	if tx.Fail(err); absent {
+		return nil, false
+	}
+	return tx.search(key)
 }
 
 // Scan implements Reader.
 func (tx *Tx) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
-	if db, direct := tx.source.(*pebble.DB); direct {
-		tx.overlay = db.NewIndexedBatch()
+	if tx.overlay == nil {
+		tx.overlay = tx.db.NewIndexedBatch()
 		tx.source = tx.overlay
-		for _, pending := range []writes{tx.earlier, tx.written} {
-			for key, e := range pending {
-				tx.store(tx.overlay, key, e)
-			}
+		for _, w := range tx.pending.list {
+			tx.store(tx.overlay, w)
 		}
 	}
 	tx.reader.Scan(prefix, from, visit)
 }
 
 // Set stores a copy of value under key.
-func (tx *Tx) Set(key, value []byte) {
-	tx.write(string(key), cached{value: bytes.Clone(value), found: true})
-}
+func (tx *Tx) Set(key, value []byte) { tx.write(key, cached{value: bytes.Clone(value), found: true}) }
 
 // Delete removes key, if it is there.
-func (tx *Tx) Delete(key []byte) { tx.write(string(key), cached{}) }
+func (tx *Tx) Delete(key []byte) { tx.write(key, cached{}) }
 
-func (tx *Tx) write(key string, e cached) {
-	if tx.written[key] = e; tx.overlay != nil {
-		tx.store(tx.overlay, key, e)
+func (tx *Tx) write(key []byte, e cached) {
+	if w := tx.pending.put(key, e); tx.overlay != nil {
+		tx.store(tx.overlay, w)
 	}
 }
 
-func (tx *Tx) store(batch *pebble.Batch, key string, e cached) {
-	tx.key = append(append(tx.key[:0], machineSpace), key...)
-	if e.found {
-		tx.Fail(batch.Set(tx.key, e.value, nil))
+func (tx *Tx) store(batch *pebble.Batch, w write) {
+	tx.key = append(append(tx.key[:0], machineSpace), w.key...)
+	if w.found {
+		tx.Fail(batch.Set(tx.key, w.value, nil))
 	} else {
 		tx.Fail(batch.Delete(tx.key, nil))
 	}
-}
-
-// emptied returns w with nothing in it. A map that has been large is slow to clear for ever after.
-func (w writes) emptied() writes {
-	if w == nil || len(w) > 128 {
-		return writes{}
-	}
-	clear(w)
-	return w
 }

@@ -159,7 +159,7 @@ func (s *census) admit(c *serverConn, from origin) error {
 func (s *census) closeIdle(now time.Duration) {
 	s.sweptAt = now
 	for c, from := range s.served {
-		if from.address.IsValid() && c.running.Load() == 0 && now-time.Duration(c.lastUsed.Load()) >= s.limits.Idle {
+		if from.address.IsValid() && len(c.slots) == 0 && now-time.Duration(c.lastUsed.Load()) >= s.limits.Idle {
 			_ = c.conn.Close()
 			s.forget(c)
 		}

@@ -38,7 +38,20 @@ type callKey struct{}
 
 // WithCall returns a context in which CallFrom gives call.
 func WithCall(ctx context.Context, call Call) context.Context {
-	return context.WithValue(ctx, callKey{}, &call)
+	return &callContext{ctx, call}
+}
+
+// callContext is context.WithValue in one allocation.
+type callContext struct {
+	context.Context
+	call Call
+}
+
+func (c *callContext) Value(key any) any {
+	if key == (callKey{}) {
+		return &c.call
+	}
+	return c.Context.Value(key)
 }
 
 // CallFrom returns the call being served. Outside a handler it is zero, which proves nothing.
@@ -47,6 +60,13 @@ func CallFrom(ctx context.Context) Call {
 		return *call
 	}
 	return Call{}
+}
+
+// NextAttempt returns the context in which to send ctx's call again.
+func NextAttempt(ctx context.Context) context.Context {
+	call := CallFrom(ctx)
+	call.Attempt++
+	return WithCall(ctx, call)
 }
 
 // Message is a protobuf message with vtprotobuf's methods.
@@ -106,13 +126,16 @@ func (m Method[Req, Resp]) Handle(s *Server, handle func(context.Context, *Req) 
 		if err := m.decode(encoded, request); err != nil {
 			return nil, Errorf(classServer, "the request to %s is malformed: %v", m.Name, err)
 		}
-		response, err := handle(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		if response == nil {
-			response = new(Resp)
-		}
-		return m.encode(response)
+		return m.encodeResponse(handle(ctx, request))
 	})
+}
+
+func (m Method[Req, Resp]) encodeResponse(response *Resp, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	if response == nil {
+		response = new(Resp)
+	}
+	return m.encode(response)
 }

@@ -40,9 +40,10 @@ type Server struct {
 	census  *census
 	quick   atomic.Pointer[func(protocol, method string) bool]
 
-	mu      sync.RWMutex
-	routes  map[route]Handler
-	running sync.WaitGroup // connections, with their calls; added to under mu, while ctx lives
+	mu       sync.RWMutex
+	routes   map[route]Handler
+	starters map[route]starter
+	running  sync.WaitGroup // connections, with their calls; added to under mu, while ctx lives
 }
 
 // NewServer returns a server with no handlers, for callers that are trusted not to swamp it. A nil log discards.
@@ -55,8 +56,9 @@ func NewLimitedServer(log *slog.Logger, limits Limits) *Server {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	return &Server{
-		log: log, ctx: ctx, cancel: cancel, routes: map[route]Handler{}, workers: workers{make(chan func()), ctx.Done()},
-		limits: limits, large: semaphore.NewWeighted(limits.LargeBytes),
+		log: log, ctx: ctx, cancel: cancel, routes: map[route]Handler{}, starters: map[route]starter{},
+		workers: workers{make(chan func()), ctx.Done()},
+		limits:  limits, large: semaphore.NewWeighted(limits.LargeBytes),
 		census: newCensus(limits),
 	}
 }
@@ -91,16 +93,19 @@ func (s *Server) Invoke(ctx context.Context, protocol, method string, request []
 	if handler == nil {
 		return nil, Errorf(ClassNoSuchProtocol, "Unknown protocol: %.200s", protocol)
 	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.log.Error("a call panicked", "protocol", protocol, "method", method, "cause", cause, "stack", string(debug.Stack()))
-			response, err = nil, Errorf(classServer, "internal error in %s: %v. The node's log has the details", method, cause)
-		}
-	}()
+	defer s.contain(route{protocol, method}, &err)
 	if response, err = handler(ctx, method, request); err != nil {
 		return nil, toRemote(err)
 	}
 	return response, nil
+}
+
+// contain, when deferred, turns a panic into an error.
+func (s *Server) contain(r route, err *error) {
+	if cause := recover(); cause != nil {
+		s.log.Error("a call panicked", "protocol", r.protocol, "method", r.method, "cause", cause, "stack", string(debug.Stack()))
+		*err = Errorf(classServer, "internal error in %s: %v. The node's log has the details", r.method, cause)
+	}
 }
 
 // Serve takes connections until the listener or the server is closed. It closes the listener.

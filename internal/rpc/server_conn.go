@@ -38,13 +38,15 @@ type serverConn struct {
 	unflushed int // about how many bytes the reader has queued
 	penalty   int // how many more quick calls go to workers
 
-	running  atomic.Int32 // calls
+	slots    chan struct{}  // one for each call that is not answered at once
+	working  sync.WaitGroup // its workers
+	endings  endings
 	lastUsed atomic.Int64 // on the census's clock
 }
 
 func newServerConn(s *Server, conn net.Conn) *serverConn {
 	direct := platform.Direct(conn)
-	return &serverConn{server: s, conn: conn, reader: bufio.NewReaderSize(direct, readBufferSize), writer: newFrameWriter(direct)}
+	return &serverConn{server: s, conn: conn, reader: bufio.NewReaderSize(direct, readBufferSize), writer: newFrameWriter(direct), slots: make(chan struct{}, s.limits.Calls)}
 }
 
 func (c *serverConn) serve(authenticator Authenticator) {
@@ -133,11 +135,10 @@ func (c *serverConn) readCall(ctx context.Context) (header *rpcpb.RpcRequestHead
 }
 
 func (c *serverConn) serveCalls(call Call) error {
-	var calls sync.WaitGroup
-	defer calls.Wait()
+	defer c.working.Wait()
+	defer c.endings.close()
 	ctx, cancel := context.WithCancel(c.server.ctx)
 	defer cancel()
-	slots := make(chan struct{}, c.server.limits.Calls)
 	for {
 		if c.unflushed > 0 && (c.unflushed >= maxUnflushed || !c.hasFrame()) {
 			c.unflushed, _ = 0, c.writer.flush(false)
@@ -159,24 +160,51 @@ func (c *serverConn) serveCalls(call Call) error {
 		if held == 0 && c.answerAtOnce(callCtx, header, &request) {
 			continue
 		}
-		if len(slots) == cap(slots) {
-			c.unflushed, _ = 0, c.writer.flush(false)
+		if err := c.takeSlot(ctx); err != nil {
+			c.server.release(held)
+			return err
 		}
-		slots <- struct{}{} // calls end with the server, and their replies with the connection
-		calls.Add(1)
-		c.running.Add(1)
-		c.server.workers.run(func() {
-			defer calls.Done()
+		if held == 0 && c.start(callCtx, header, &request) {
+			continue
+		}
+		c.inWorker(func() {
 			response, err := c.invoke(callCtx, &request)
-			if c.server.release(held); c.server.ctx.Err() == nil { // a stopping node stays silent, so that the client tries another
-				c.reply(header, response, err)
-				_ = c.writer.flush(c.running.Load() > 1)
-			}
-			c.lastUsed.Store(int64(c.server.census.clock()))
-			c.running.Add(-1)
-			<-slots
+			c.server.release(held)
+			c.reply(header, request.route, response, err)
+			_ = c.writer.flush(len(c.slots) > 1)
+			c.freeSlots(1)
 		})
 	}
+}
+
+func (c *serverConn) takeSlot(ctx context.Context) error {
+	select {
+	case c.slots <- struct{}{}:
+		return nil
+	default:
+	}
+	c.unflushed, _ = 0, c.writer.flush(false)
+	select {
+	case c.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *serverConn) freeSlots(n int) {
+	c.lastUsed.Store(int64(c.server.census.clock()))
+	for range n {
+		<-c.slots
+	}
+}
+
+func (c *serverConn) inWorker(work func()) {
+	c.working.Add(1)
+	c.server.workers.run(func() {
+		defer c.working.Done()
+		work()
+	})
 }
 
 func (c *serverConn) hasFrame() bool {
@@ -194,10 +222,9 @@ func (c *serverConn) answerAtOnce(ctx context.Context, header *rpcpb.RpcRequestH
 		return false
 	}
 	began := c.server.census.clock()
-	if response, err := c.invoke(ctx, r); c.server.ctx.Err() == nil {
-		c.reply(header, response, err)
-		c.unflushed += len(response) + 1
-	}
+	response, err := c.invoke(ctx, r)
+	c.reply(header, r.route, response, err)
+	c.unflushed += len(response) + 1
 	ended := c.server.census.clock()
 	if c.lastUsed.Store(int64(ended)); ended-began > quickTime {
 		c.penalty = slowPenalty
@@ -207,9 +234,9 @@ func (c *serverConn) answerAtOnce(ctx context.Context, header *rpcpb.RpcRequestH
 
 // request is a call's target and argument, or why it has none.
 type request struct {
-	protocol, method string
-	argument         []byte
-	err              error
+	route
+	argument []byte
+	err      error
 }
 
 func parseRequest(header *rpcpb.RpcRequestHeaderProto, rest []byte) request {
@@ -224,23 +251,24 @@ func parseRequest(header *rpcpb.RpcRequestHeaderProto, rest []byte) request {
 	if err != nil {
 		return request{err: Errorf(classServer, "%v", err)}
 	}
-	return request{protocol: target.GetDeclaringClassProtocolName(), method: target.GetMethodName(), argument: rest}
+	return request{route: route{target.GetDeclaringClassProtocolName(), target.GetMethodName()}, argument: rest}
 }
 
 func (c *serverConn) invoke(ctx context.Context, r *request) ([]byte, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	response, err := c.server.Invoke(ctx, r.protocol, r.method, r.argument)
-	if len(response) > MaxMessage-maxReplyHeader {
-		return nil, Errorf(classServer, "the response to %s has %d bytes, over the limit of %d: ask for less at a time",
-			r.method, len(response), MaxMessage)
-	}
-	return response, err
+	return c.server.Invoke(ctx, r.protocol, r.method, r.argument)
 }
 
 // reply queues an answer. An error in writing it closes the connection, which the reader notices.
-func (c *serverConn) reply(request *rpcpb.RpcRequestHeaderProto, response []byte, err error) {
+func (c *serverConn) reply(request *rpcpb.RpcRequestHeaderProto, r route, response []byte, err error) {
+	if c.server.ctx.Err() != nil {
+		return // a stopping node stays silent, so that the client tries another
+	}
+	if len(response) > MaxMessage-maxReplyHeader {
+		err = Errorf(classServer, "the response to %s has %d bytes, over the limit of %d: ask for less at a time", r.method, len(response), MaxMessage)
+	}
 	header := responseHeader(request)
 	if err == nil {
 		c.writer.queue(mustEncode(header), response)

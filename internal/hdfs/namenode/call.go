@@ -63,14 +63,19 @@ func serve[Req, Resp any](s *service, on *rpc.Server, method rpc.Method[Req, Res
 		if err != nil {
 			return nil, replog.ForRPC(err)
 		}
-		c := &call{term: t, ctx: ctx, client: rpc.CallFrom(ctx), entry: s.Mesh.Self()}
-		if entry, ok := ctx.Value(entryKey{}).(mesh.ID); ok {
-			c.entry = entry
-		}
-		c.user = access.User{Name: c.client.Principal.User, Groups: c.client.Principal.Groups, Super: c.client.Principal.Super}
-		response, err := handle(c, request)
+		response, err := handle(t.callOf(ctx), request)
 		return response, toJava(replog.ForRPC(err))
 	})
+}
+
+// callOf returns the client's call that ctx holds.
+func (t *term) callOf(ctx context.Context) *call {
+	c := &call{term: t, ctx: ctx, client: rpc.CallFrom(ctx), entry: t.Mesh.Self()}
+	if entry, ok := ctx.Value(entryKey{}).(mesh.ID); ok {
+		c.entry = entry
+	}
+	c.user = access.User{Name: c.client.Principal.User, Groups: c.client.Principal.Groups, Super: c.client.Principal.Super}
+	return c
 }
 
 func (c *call) read(read func(namespace.View) error) error {
@@ -84,42 +89,63 @@ func (c *call) submit(command namespace.Command) (*namespace.Result, error) {
 
 // submitStep is submit for a call that takes several commands. A retry finds the answer to each.
 func (c *call) submitStep(command namespace.Command, step int) (*namespace.Result, error) {
+	return c.commit(command, c.stepID(step))
+}
+
+func (c *call) stepID(step int) replog.Call {
 	id := replog.Call{ID: c.client.ID}
 	if n := len(c.client.ClientID); n > 0 {
 		// With the user's name in it, no one is answered from another's record. No name holds a NUL.
-		id.Client = append(append(binary.AppendUvarint(nil, uint64(n)), c.client.ClientID...), c.user.Name...)
+		id.Client = append(append(binary.AppendUvarint(make([]byte, 0, 1+n+len(c.user.Name)), uint64(n)), c.client.ClientID...), c.user.Name...)
 		if step > 0 {
 			id.Client = binary.AppendUvarint(append(id.Client, 0), uint64(step))
 		}
 	}
-	return c.commit(command, id)
+	return id
 }
 
 func (c *call) commit(command namespace.Command, id replog.Call) (*namespace.Result, error) {
-	request := namespace.Request{User: c.user, Command: command}
-	for {
-		encoded, err := c.Group.Propose(c.ctx, replog.Proposal{
-			Command: record.Encode(&request), Call: id, Version: CommandVersion, Frees: mayUseReserve(command),
-		})
-		if tree, ok := errors.AsType[*namespace.LargeTreeError](err); ok && !slices.Contains(request.Cleared, tree.Dir.ID) {
-			if err = c.read(func(v namespace.View) error { return v.CheckRemovable(tree) }); err == nil {
-				request.Cleared = append(request.Cleared, tree.Dir.ID)
-				continue
-			}
-		}
-		if err != nil {
+	s := c.prepare(command, id)
+	return s.conclude(c.Group.Propose(c.ctx, s.proposal()))
+}
+
+// submission is a command on its way through the log.
+type submission struct {
+	*call
+	id      replog.Call
+	request namespace.Request
+	result  namespace.Result
+}
+
+func (c *call) prepare(command namespace.Command, id replog.Call) *submission {
+	return &submission{call: c, id: id, request: namespace.Request{User: c.user, Command: command}}
+}
+
+func (s *submission) proposal() replog.Proposal {
+	return replog.Proposal{Command: record.Encode(&s.request), Call: s.id, Version: CommandVersion, Frees: mayUseReserve(s.request.Command)}
+}
+
+// conclude takes a proposal's outcome. It waits only after a refusal.
+func (s *submission) conclude(encoded []byte, err error) (*namespace.Result, error) {
+	for err != nil {
+		tree, large := errors.AsType[*namespace.LargeTreeError](err)
+		if !large || slices.Contains(s.request.Cleared, tree.Dir.ID) {
 			return nil, err
 		}
-		result := new(namespace.Result)
-		if err := record.Decode(encoded, result); err != nil {
+		if err := s.read(func(v namespace.View) error { return v.CheckRemovable(tree) }); err != nil {
 			return nil, err
 		}
-		if result.Buried {
-			c.wakeReaper()
-		}
-		c.crew.Notice(result.Uneven)
-		return result, nil
+		s.request.Cleared = append(s.request.Cleared, tree.Dir.ID)
+		encoded, err = s.Group.Propose(s.ctx, s.proposal())
 	}
+	if err := record.DecodeShared(encoded, &s.result); err != nil {
+		return nil, err
+	}
+	if s.result.Buried {
+		s.wakeReaper()
+	}
+	s.crew.Notice(s.result.Uneven)
+	return &s.result, nil
 }
 
 // mayUseReserve says which commands pass on a full disk: those that delete, and

@@ -85,8 +85,15 @@ func (c *call) abandoned(file *namespace.Inode, limit time.Duration) bool {
 // submitOnceFree submits a command that needs a file closed, and first recovers it from a writer that is past the soft limit.
 func (c *call) submitOnceFree(path string, command namespace.Command, step int) (*namespace.Result, error) {
 	result, refusal := c.submitStep(command, step)
+	if refusal != nil {
+		return c.resubmitOnceFree(path, command, step, refusal)
+	}
+	return result, nil
+}
+
+func (c *call) resubmitOnceFree(path string, command namespace.Command, step int, refusal error) (*namespace.Result, error) {
 	if !namespace.Is(refusal, namespace.BeingWritten) && !namespace.Is(refusal, namespace.Recovering) {
-		return result, refusal
+		return nil, refusal
 	}
 	file, err := c.file(path, 0)
 	if err != nil || file.Open() && !c.abandoned(&file, softLimit) {

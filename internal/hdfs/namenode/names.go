@@ -15,10 +15,10 @@ func (s *service) serveNames() {
 	serve(s, s.handlers, pb.GetFileInfo, (*call).getFileInfo)
 	serve(s, s.handlers, pb.GetFileLinkInfo, (*call).getFileLinkInfo)
 	serve(s, s.handlers, pb.GetListing, (*call).getListing)
-	serve(s, s.handlers, pb.Mkdirs, (*call).mkdirs)
-	serve(s, s.handlers, pb.Rename, (*call).rename)
-	serve(s, s.handlers, pb.Rename2, (*call).rename2)
-	serve(s, s.handlers, pb.Delete, (*call).delete)
+	serveChange(s, pb.Mkdirs, (*call).mkdirs)
+	serveChange(s, pb.Rename, (*call).rename)
+	serveChange(s, pb.Rename2, (*call).rename2)
+	serveChange(s, pb.Delete, (*call).delete)
 }
 
 func (c *call) stat(path string) (namespace.Inode, error) { return c.access(path, 0) }
@@ -70,28 +70,32 @@ func (c *call) getListing(r *pb.GetListingRequestProto) (*pb.GetListingResponseP
 	return &pb.GetListingResponseProto{DirList: listing}, nil
 }
 
-func (c *call) mkdirs(r *pb.MkdirsRequestProto) (*pb.MkdirsResponseProto, error) {
-	_, err := c.submit(&namespace.Mkdirs{Path: r.GetSrc(), Permission: permissionOf(r.GetMasked(), r.GetUnmasked()), Parents: r.GetCreateParent()})
-	return &pb.MkdirsResponseProto{Result: new(true)}, err
+func (*call) mkdirs(r *pb.MkdirsRequestProto) (change[pb.MkdirsResponseProto], error) {
+	mkdirs := &namespace.Mkdirs{Path: r.GetSrc(), Permission: permissionOf(r.GetMasked(), r.GetUnmasked()), Parents: r.GetCreateParent()}
+	return changeBy(mkdirs, func(_ *namespace.Result, err error) (*pb.MkdirsResponseProto, error) {
+		return &pb.MkdirsResponseProto{Result: new(true)}, err
+	})
 }
 
-func (c *call) rename(r *pb.RenameRequestProto) (*pb.RenameResponseProto, error) {
-	_, err := c.submit(&namespace.Rename{From: r.GetSrc(), To: r.GetDst(), Existing: namespace.MoveInto})
-	result, err := asResult(err, namespace.NotFound, namespace.Exists, namespace.Impossible)
-	return &pb.RenameResponseProto{Result: result}, err
+func (*call) rename(r *pb.RenameRequestProto) (change[pb.RenameResponseProto], error) {
+	rename := &namespace.Rename{From: r.GetSrc(), To: r.GetDst(), Existing: namespace.MoveInto}
+	return changeBy(rename, func(_ *namespace.Result, err error) (*pb.RenameResponseProto, error) {
+		result, err := asResult(err, namespace.NotFound, namespace.Exists, namespace.Impossible)
+		return &pb.RenameResponseProto{Result: result}, err
+	})
 }
 
-func (c *call) rename2(r *pb.Rename2RequestProto) (*pb.Rename2ResponseProto, error) {
+func (*call) rename2(r *pb.Rename2RequestProto) (change[pb.Rename2ResponseProto], error) {
 	rename := &namespace.Rename{From: r.GetSrc(), To: r.GetDst(), ToTrash: r.GetMoveToTrash()}
 	if r.GetOverwriteDest() {
 		rename.Existing = namespace.Overwrite
 	}
-	_, err := c.submit(rename)
-	return nil, err
+	return changeBy(rename, respondEmpty[pb.Rename2ResponseProto])
 }
 
-func (c *call) delete(r *pb.DeleteRequestProto) (*pb.DeleteResponseProto, error) {
-	_, err := c.submit(&namespace.Delete{Path: r.GetSrc(), Recursive: r.GetRecursive()})
-	result, err := asResult(err, namespace.NotFound, namespace.Impossible)
-	return &pb.DeleteResponseProto{Result: result}, err
+func (*call) delete(r *pb.DeleteRequestProto) (change[pb.DeleteResponseProto], error) {
+	return changeBy(&namespace.Delete{Path: r.GetSrc(), Recursive: r.GetRecursive()}, func(_ *namespace.Result, err error) (*pb.DeleteResponseProto, error) {
+		result, err := asResult(err, namespace.NotFound, namespace.Impossible)
+		return &pb.DeleteResponseProto{Result: result}, err
+	})
 }

@@ -112,11 +112,19 @@ func (f foreman) DataNode(id namespace.NodeID) rpc.Caller { return f.Mesh.To(mes
 
 func (f foreman) Ask(id namespace.NodeID, block namespace.BlockID) { f.roster.Ask(id, block) }
 
+// currentTerm returns nil unless this node is ready to lead.
+func (s *service) currentTerm() *term {
+	if t := s.term.Load(); t != nil && t.reign.Err() == nil {
+		return t
+	}
+	return nil
+}
+
 // awaitTerm holds a call between this node's election and its being ready to lead.
 func (s *service) awaitTerm(ctx context.Context) (*term, error) {
 	for {
 		started := *s.termStarted.Load()
-		if t := s.term.Load(); t != nil && t.reign.Err() == nil {
+		if t := s.currentTerm(); t != nil {
 			return t, nil
 		}
 		leader, err := s.Group.Leader(ctx)

@@ -14,21 +14,21 @@ func (s *service) serveFiles() {
 	serve(s, s.handlers, pb.GetPreferredBlockSize, (*call).getPreferredBlockSize)
 	serve(s, s.handlers, pb.IsFileClosed, (*call).isFileClosed)
 	serve(s, s.handlers, pb.ReportBadBlocks, (*call).reportBadBlocks)
-	serve(s, s.handlers, pb.Create, (*call).create)
+	serveChange(s, pb.Create, (*call).create)
 	serve(s, s.handlers, pb.AddBlock, (*call).addBlock)
 	serve(s, s.handlers, pb.AbandonBlock, (*call).abandonBlock)
-	serve(s, s.handlers, pb.Fsync, (*call).fsync)
-	serve(s, s.handlers, pb.Complete, (*call).complete)
+	serveChange(s, pb.Fsync, (*call).fsync)
+	serveChange(s, pb.Complete, (*call).complete)
 	serve(s, s.handlers, pb.RenewLease, (*call).renewLease)
 	serve(s, s.handlers, pb.RecoverLease, (*call).recoverLease)
 }
 
-func (c *call) create(r *pb.CreateRequestProto) (*pb.CreateResponseProto, error) {
+func (c *call) create(r *pb.CreateRequestProto) (none change[pb.CreateResponseProto], _ error) {
 	if policy := r.GetEcPolicyName(); policy != "" && policy != "replication" {
-		return nil, rpc.Errorf(classUnsupported, "Hyrax does not serve the erasure coding policy %.100q", policy)
+		return none, rpc.Errorf(classUnsupported, "Hyrax does not serve the erasure coding policy %.100q", policy)
 	}
 	if policy := r.GetStoragePolicy(); policy != "" && policy != "HOT" {
-		return nil, rpc.Errorf(classUnsupported, "Hyrax does not serve the storage policy %.100q", policy)
+		return none, rpc.Errorf(classUnsupported, "Hyrax does not serve the storage policy %.100q", policy)
 	}
 	has := func(flag pb.CreateFlagProto) bool { return r.GetCreateFlag()&uint32(flag) != 0 }
 	create := &namespace.Create{
@@ -37,11 +37,14 @@ func (c *call) create(r *pb.CreateRequestProto) (*pb.CreateResponseProto, error)
 		Overwrite: has(pb.CreateFlagProto_OVERWRITE), MustExist: !has(pb.CreateFlagProto_CREATE),
 	}
 	c.leases.renew(create.Holder, c.now())
-	result, err := c.submitOnceFree(create.Path, create, 0)
-	if err != nil {
-		return nil, err
-	}
-	return &pb.CreateResponseProto{Fs: status("", &result.Inode)}, nil
+	return changeBy(create, func(result *namespace.Result, err error) (*pb.CreateResponseProto, error) {
+		if err != nil {
+			if result, err = c.resubmitOnceFree(create.Path, create, 0, err); err != nil {
+				return nil, err
+			}
+		}
+		return &pb.CreateResponseProto{Fs: status("", &result.Inode)}, nil
+	})
 }
 
 func written(b *pb.ExtendedBlockProto) namespace.Written {
@@ -92,15 +95,15 @@ func (c *call) abandonBlock(r *pb.AbandonBlockRequestProto) (*pb.AbandonBlockRes
 	return nil, err
 }
 
-func (c *call) fsync(r *pb.FsyncRequestProto) (*pb.FsyncResponseProto, error) {
+func (*call) fsync(r *pb.FsyncRequestProto) (change[pb.FsyncResponseProto], error) {
 	writer := namespace.Writer{File: namespace.InodeID(r.GetFileId()), Path: r.GetSrc(), Holder: r.GetClient()}
-	_, err := c.submit(&namespace.Sync{Writer: writer, Length: r.GetLastBlockLength()})
-	return nil, err
+	return changeBy(&namespace.Sync{Writer: writer, Length: r.GetLastBlockLength()}, respondEmpty[pb.FsyncResponseProto])
 }
 
 // complete need not wait for a report: DataNodes sync before their last ack.
-func (c *call) complete(r *pb.CompleteRequestProto) (*pb.CompleteResponseProto, error) {
+func (*call) complete(r *pb.CompleteRequestProto) (change[pb.CompleteResponseProto], error) {
 	writer := namespace.Writer{File: namespace.InodeID(r.GetFileId()), Path: r.GetSrc(), Holder: r.GetClientName()}
-	_, err := c.submit(&namespace.Complete{Writer: writer, Last: written(r.GetLast())})
-	return &pb.CompleteResponseProto{Result: new(true)}, err
+	return changeBy(&namespace.Complete{Writer: writer, Last: written(r.GetLast())}, func(_ *namespace.Result, err error) (*pb.CompleteResponseProto, error) {
+		return &pb.CompleteResponseProto{Result: new(true)}, err
+	})
 }

@@ -3,6 +3,7 @@ package namespace
 import (
 	"fmt"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
@@ -80,15 +81,20 @@ func (r *Result) Fields(c *record.Codec) {
 	r.Inode.Fields(c)
 }
 
+var idleTxs = sync.Pool{New: func() any { return new(tx) }}
+
 // Apply runs an encoded Request, and returns an encoded Result.
 func Apply(store Store, now time.Time, request []byte) ([]byte, error) {
 	var r Request
-	if err := record.Decode(request, &r); err != nil || r.Command == nil {
+	if err := record.DecodeShared(request, &r); err != nil || r.Command == nil {
 		err = fmt.Errorf("a namespace command: %w", record.ErrMalformed)
 		store.Fail(err)
 		return nil, err
 	}
-	t := &tx{View: View{store, r.User}, store: store, now: now.UnixMilli(), scratch: make([]byte, 0, 128)}
+	t := idleTxs.Get().(*tx)
+	*t = tx{View: View{Reader: store, User: r.User}.withRoom(), store: store, now: now.UnixMilli(), scratch: t.scratch, pending: t.pending[:0]}
+	defer idleTxs.Put(t)
+	defer t.room.free()
 	t.removal = removalCheck{cleared: r.Cleared, budget: removalBudget}
 	if err := t.checkSafeMode(r.Command); err != nil {
 		return nil, err

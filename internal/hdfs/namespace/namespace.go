@@ -57,6 +57,8 @@ type Store interface {
 type View struct {
 	Reader Reader
 	User   access.User
+
+	room *room // may be nil
 }
 
 // tx is a command at work.

@@ -9,6 +9,8 @@ func (v View) Stat(path string) (Inode, error) { return v.Access(path, 0) }
 
 // Access returns the inode at a path, to which the user must have the given rights.
 func (v View) Access(path string, need access.Right) (Inode, error) {
+	v = v.withRoom()
+	defer v.room.free()
 	trail, err := v.look(path)
 	if err != nil {
 		return Inode{}, err
@@ -22,6 +24,8 @@ func (v View) Access(path string, need access.Right) (Inode, error) {
 
 // File returns the file at a path, to which the user must have the given rights.
 func (v View) File(path string, need access.Right) (Inode, error) {
+	v = v.withRoom()
+	defer v.room.free()
 	trail, err := v.look(path)
 	if err != nil {
 		return Inode{}, err

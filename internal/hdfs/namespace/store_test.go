@@ -86,7 +86,7 @@ func (m *memory) request(request []byte) (result Result, err error) {
 	return Result{}, errors.Join(m.failure, err)
 }
 
-func (m *memory) view(user access.User) View { return View{m, user} }
+func (m *memory) view(user access.User) View { return View{Reader: m, User: user} }
 
 // reapAll returns the blocks that were freed, and the most work that one step took.
 func (m *memory) reapAll() (freed []BlockID, work int, err error) {

@@ -58,14 +58,14 @@ type change struct {
 // A directory's counts are out of date until then.
 func (t *tx) settle() error {
 	pending := t.pending
-	if t.pending = nil; len(pending) == 0 {
+	if t.pending = pending[:0]; len(pending) == 0 {
 		return nil
 	}
 	if len(pending) == 2 && pending[0].dir == pending[1].dir { // as when a name changes, which the directories above need not hear of
 		first, second := pending[0], pending[1]
 		pending = []change{{dir: first.dir, children: first.children + second.children, touched: first.touched || second.touched, usage: first.usage.plus(second.usage)}}
 	}
-	merged := make([]change, 0, 4*min(len(pending), 2))
+	merged := make([]change, 0, 8)
 	var at place
 	var above map[InodeID]int // where in merged, for a command with many changes
 	if len(pending) > 2 {

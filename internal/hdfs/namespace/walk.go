@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"sync"
+
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/fspath"
 )
@@ -35,13 +37,44 @@ func (t *trail) parent() *entry {
 	return &t.entries[len(t.path)-1]
 }
 
+// room holds the first trails of a command or a question, which are most of what it would allocate.
+type room struct {
+	trails  [2]trail
+	entries [2][8]entry
+	used    int
+	key     [128]byte
+}
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+// withRoom returns a view whose trails last only until room.free.
+func (v View) withRoom() View {
+	v.room = rooms.Get().(*room)
+	return v
+}
+
+func (r *room) free() {
+	r.used = 0
+	rooms.Put(r)
+}
+
+// newTrail returns a trail that starts with the given entries, and scratch space for keys.
+func (r *room) newTrail(path fspath.Path, start ...entry) (t *trail, key []byte) {
+	if r == nil || r.used == len(r.trails) {
+		return &trail{path, append(make([]entry, 0, min(len(path)+1, 8)), start...)}, make([]byte, 0, 64)
+	}
+	t = &r.trails[r.used]
+	*t = trail{path, append(r.entries[r.used][:0], start...)}
+	r.used++
+	return t, r.key[:0]
+}
+
 // walk follows a path as far as it exists, with the right to search each
 // directory on the way. It ends early at a file. makeHome gives the user's
 // missing home.
 func (v View) walk(path fspath.Path, makeHome func(homes *entry) entry) (*trail, error) {
-	t := &trail{path, make([]entry, 1, min(len(path)+1, 8))}
-	key := rootPlace.appendKey(make([]byte, 0, 64))
-	if !v.load(t.last(), rootPlace, key) {
+	t, key := v.room.newTrail(path, entry{})
+	if !v.load(t.last(), rootPlace, rootPlace.appendKey(key)) {
 		return nil, refuse(Impossible, "the namespace has not been founded")
 	}
 	return v.extend(t, key, makeHome)
@@ -135,7 +168,8 @@ func (t *tx) targetNear(near *trail, text string) (to *trail, err error) {
 	if shared == 0 {
 		to, err = t.walk(path, t.storeHome)
 	} else {
-		to, err = t.extend(&trail{path, append(make([]entry, 0, len(path)+1), near.entries[:shared+1]...)}, make([]byte, 0, 64), t.storeHome)
+		start, key := t.room.newTrail(path, near.entries[:shared+1]...)
+		to, err = t.extend(start, key, t.storeHome)
 	}
 	if err == nil && !to.found() && !to.last().Dir {
 		return nil, refuse(NotDirectory, "%v (is not a directory)", to.lastPath())

@@ -18,6 +18,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/hyrax-data/hyrax/internal/durable"
 )
 
 // Segments start small, so that a first start is quick and an idle node takes
@@ -134,17 +136,18 @@ func (l *Log) startSegment() error {
 
 // blankFile returns the name of a durable file that holds only s's header.
 func (l *Log) blankFile(s *segment) (string, error) {
-	name, content := l.fs.PathJoin(l.path, newName), s.encode()
+	name, blank := l.fs.PathJoin(l.path, newName), s.size
 	if n := len(l.spares); n > 0 {
-		name, l.spares, s.size = l.spares[n-1], l.spares[:n-1], fullSegmentSize
-	} else {
-		content = append(content, make([]byte, s.size-headerSize)...)
+		name, l.spares, s.size, blank = l.spares[n-1], l.spares[:n-1], fullSegmentSize, 0
 	}
 	f, err := l.fs.OpenReadWrite(name, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return "", err
 	}
-	return name, errors.Join(writeDurably(f, content, 0), f.Close())
+	if err = durable.WriteZeros(f, 0, blank); err == nil {
+		err = writeDurably(f, s.encode(), 0)
+	}
+	return name, errors.Join(err, f.Close())
 }
 
 func (l *Log) openLast(name string) error {

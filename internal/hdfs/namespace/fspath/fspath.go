@@ -57,7 +57,7 @@ func (p Path) CheckNames() error {
 		switch {
 		case name == "." || name == ".." || name == ".snapshot":
 			reason = fmt.Sprintf("%q is a reserved name", name)
-		case strings.ContainsAny(name, ":\x00"):
+		case strings.Contains(name, ":") || strings.Contains(name, "\x00"):
 			reason = "a name may not hold a colon or a NUL"
 		case !utf8.ValidString(name):
 			reason = "it is not UTF-8"
