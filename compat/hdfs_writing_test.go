@@ -40,6 +40,15 @@ func checkChecksums(t *testing.T, server *harness.Server, client *hdfs.Client, r
 	checkAnswers(t, "checksums.txt", ours, false)
 }
 
+// With its defaults, Apache's client refuses to append through fewer nodes than the file's replication unless it can add one.
+func TestJavaClientWithItsDefaultsAppendsOnOneNode(t *testing.T) {
+	java := startHyrax(t).Hadoop(hdfsFixture("DefaultAppend.java"), "hdfs://127.0.0.1:8020/file")
+	java.Env = append(java.Env, "HADOOP_CONF_DIR="+t.TempDir())
+	if got, want := strings.Join(marked(run(t, java)), " "), "enable=true policy=DEFAULT best-effort=false replication=3"; got != want {
+		t.Errorf("the client ran with %s, want %s", got, want)
+	}
+}
+
 // growingCluster runs each node as a server of its own, so that a test can signal it.
 type growingCluster struct {
 	t     *testing.T
