@@ -34,6 +34,9 @@ func (c *Cluster) Serves(ctx context.Context, authority string) bool {
 	return same
 }
 
+// IsHyrax reports whether the cluster answers, and is Hyrax's.
+func (c *Cluster) IsHyrax(ctx context.Context) bool { return c.id(ctx) != "" }
+
 // id returns "" for a cluster that does not say, such as Apache's.
 func (c *Cluster) id(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)

@@ -2,6 +2,7 @@ package fsshell
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 var appendCommand = command{
 	name: "appendToFile", usage: "[-n] <localsrc> ... <dst>",
 	help: `Adds local files to the end of a file, which it makes if need be. The source - is standard input.
+A failed append is undone, unless it read standard input or a pipe, whose bytes cannot be read again.
 -n  start a new block`,
 	switches: "n",
 	run:      runAppend,
@@ -30,7 +32,7 @@ func runAppend(s *shell, given flags, args []string) error {
 	stdin := slices.Contains(args[:len(args)-1], "-")
 	if stdin && len(args) > 2 {
 		return errors.New("stdin (-) must be the sole input argument when present")
-	} else if !stdin { // an append cannot be undone, so every source is tried first
+	} else if !stdin { // not every append can be undone, so every source is tried first
 		s.eachExisting(r.sources, reading(func(item, io.ReadSeeker) error { return nil }))
 	}
 	if s.failed {
@@ -54,8 +56,25 @@ func runAppend(s *shell, given flags, args []string) error {
 				err = reading(func(_ item, in io.ReadSeeker) error { return s.pour(out, in) })(source)
 			}
 		}
-		return cmp.Or(err, out.Close())
+		if err == nil {
+			if err = out.Close(); err == nil {
+				return nil
+			}
+		}
+		if !slices.ContainsFunc(r.sources, isStream) && !to.undo(out) {
+			s.warn(problem(target.shown, "A part of the append may remain").Error())
+		}
+		_ = out.Close() // keeps what was not undone
+		return err
 	})(r.destination)
+}
+
+func isStream(it item) bool { return !it.info.Mode().IsRegular() }
+
+// undo takes back what a writer wrote, even after an interrupt, and reports whether it could.
+// It leaves a writer on Apache's cluster open, since only Close frees the file there.
+func (r *remote) undo(w *hdfs.Writer) bool {
+	return r.cluster.IsHyrax(context.WithoutCancel(r.ctx)) && w.Discard() == nil
 }
 
 var truncateCommand = command{
