@@ -12,6 +12,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 	"unique"
+
+	"github.com/hyrax-data/hyrax/hdfs"
 )
 
 var lsCommand = command{
@@ -53,6 +55,9 @@ type lister struct {
 // recursiveGroup is how many lines of a recursive listing Hadoop measures at a time.
 const recursiveGroup = 100
 
+// plainGroup is the most lines that a plain listing holds. Hadoop holds the whole directory.
+var plainGroup = 100_000
+
 // A row is what a line shows. It is small, since a listing that is counted or sorted holds them all.
 type row struct {
 	name         string // in its directory
@@ -77,28 +82,62 @@ func (l *lister) row(it item) row {
 }
 
 func (l *lister) listDir(dir item) error {
-	streaming := l.recursive && !l.has("t") && !l.has("S") && !l.has("r")
+	switch {
+	case l.has("t") || l.has("S") || l.has("r"):
+	case l.recursive:
+		return l.listInGroups(dir, recursiveGroup)
+	case dir.claimedChildren() > plainGroup:
+		l.announce(dir.claimedChildren())
+		return l.listInGroups(dir, plainGroup)
+	}
+	return l.listWhole(dir)
+}
+
+// listInGroups keeps to the volume's order.
+func (l *lister) listInGroups(dir item, size int) error {
 	var rows []row
 	for entry, err := range dir.entries() {
 		if err != nil || l.ctx.Err() != nil {
 			return err
 		}
-		if rows = append(rows, l.row(entry)); streaming && len(rows) == recursiveGroup {
+		if rows = append(rows, l.row(entry)); len(rows) == size {
 			l.list(rows, dir.child)
 			rows = rows[:0]
 		}
 	}
-	if !streaming {
-		slices.SortFunc(rows, func(a, b row) int { return comparePaths(a.name, b.name) })
-	}
-	if !l.recursive && len(rows) > 0 { // with -R, Hadoop keeps to the order of names
-		if !l.has("C") {
-			fmt.Fprintf(l.out, "Found %d items\n", len(rows))
+	l.list(rows, dir.child)
+	return nil
+}
+
+func (l *lister) listWhole(dir item) error {
+	var rows []row
+	for entry, err := range dir.entries() {
+		if err != nil || l.ctx.Err() != nil {
+			return err
 		}
+		rows = append(rows, l.row(entry))
+	}
+	slices.SortFunc(rows, func(a, b row) int { return comparePaths(a.name, b.name) })
+	if !l.recursive { // with -R, Hadoop keeps to the order of names
+		l.announce(len(rows))
 		l.order(rows)
 	}
 	l.list(rows, dir.child)
 	return nil
+}
+
+func (l *lister) announce(count int) {
+	if count > 0 && !l.has("C") {
+		fmt.Fprintf(l.out, "Found %d items\n", count)
+	}
+}
+
+// claimedChildren returns how many entries a directory had when it was looked at, or -1 if its volume does not say.
+func (it item) claimedChildren() int {
+	if found, ok := it.info.(*hdfs.FileInfo); ok {
+		return found.Children()
+	}
+	return -1
 }
 
 // order sorts rows that are in order of name. Ties stay in that order, even in reverse.
