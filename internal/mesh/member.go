@@ -96,3 +96,12 @@ func (m Member) AddressFor(port Port, call rpc.Call, entry ID) Endpoint {
 	}
 	return address
 }
+
+// IDs returns the members' ids, in the same order.
+func IDs(members []Member) []ID {
+	ids := make([]ID, len(members))
+	for i, member := range members {
+		ids[i] = member.ID
+	}
+	return ids
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/hdfs/admin"
+	"github.com/hyrax-data/hyrax/internal/hdfs/namenode/placement"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
@@ -35,19 +36,13 @@ func (n *Node) checkDispensable(ctx context.Context, id mesh.ID) error {
 	if err != nil {
 		return err
 	}
-	roster := n.Roster()
-	answers := map[namespace.NodeID]bool{}
-	for _, member := range roster.Members {
-		answers[namespace.NodeID(member.ID)] = true
-	}
-	for _, member := range n.cluster.Silent(ctx, roster.Members) {
-		delete(answers, namespace.NodeID(member.ID))
-	}
-	if answers[namespace.NodeID(id)] && !slices.ContainsFunc(*nodes, func(n admin.Node) bool { return n.ID == id && n.Service == admin.Decommissioned }) {
+	members := n.Roster().Members
+	silent := mesh.IDs(n.cluster.Silent(ctx, members))
+	answering := slices.DeleteFunc(mesh.IDs(members), func(member mesh.ID) bool { return slices.Contains(silent, member) })
+	if slices.Contains(answering, id) && !slices.ContainsFunc(*nodes, func(n admin.Node) bool { return n.ID == id && n.Service == admin.Decommissioned }) {
 		return fmt.Errorf("node %s is running and is not decommissioned.\nRun `hyrax admin decommission %[1]s --wait` first, or add --force", id)
 	}
-	delete(answers, namespace.NodeID(id))
-	last, err := n.lastCopies(ctx, namespace.NodeID(id), answers)
+	last, err := n.lastCopies(ctx, id, answering)
 	if err == nil && last > 0 {
 		return fmt.Errorf("node %s holds the only copy within reach of %d blocks; `hyrax fsck /` names their files.\n"+
 			"Start it, or the other nodes that are down, and decommission it. --force removes it and gives those blocks up", id, last)
@@ -55,12 +50,17 @@ func (n *Node) checkDispensable(ctx context.Context, id mesh.ID) error {
 	return err
 }
 
-// lastCopies counts the blocks that are on a node, and sound on none of the others.
-func (n *Node) lastCopies(ctx context.Context, id namespace.NodeID, others map[namespace.NodeID]bool) (count int, err error) {
+// lastCopies counts the blocks that are on a node, and that repair could copy from none of the others that answer.
+func (n *Node) lastCopies(ctx context.Context, id mesh.ID, answering []mesh.ID) (count int, err error) {
+	var others placement.Census
+	for _, member := range slices.Sorted(slices.Values(answering)) {
+		if member != id {
+			others.Nodes = append(others.Nodes, placement.Node{ID: placement.ID(member), Presence: placement.Alive})
+		}
+	}
 	err = n.namespace.Read(ctx, func(r replog.Reader) error {
 		namespace.View{Reader: r}.AllBlocks(0, func(block namespace.Block) bool {
-			elsewhere := func(node namespace.NodeID) bool { return others[node] && !slices.Contains(block.Suspects, node) }
-			if slices.Contains(block.Nodes, id) && !slices.ContainsFunc(block.Nodes, elsewhere) {
+			if health := others.Assess(&block); health.Sound() == 0 && slices.Contains(block.Nodes, placement.ID(id)) {
 				count++
 			}
 			return ctx.Err() == nil
