@@ -2,6 +2,7 @@ package namenode
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,7 @@ func (t *term) own() *call {
 
 func (s *service) lead(ctx context.Context) {
 	t := &term{
-		service: s, reign: ctx, number: s.Group.Status().Term, roster: roster.New(s.Site.DeadAfter, s.memberNodes), leases: newLeases(s.now()),
+		service: s, reign: ctx, number: s.Group.Status().Term, roster: roster.New(s.Site.DeadAfter, s.memberNodes, rand.Shuffle), leases: newLeases(s.now()),
 		buried: make(chan struct{}, 1), accessed: make(chan string, accessBatch), warnStuck: rate.Sometimes{Interval: time.Minute},
 	}
 	own := t.own()

@@ -1,10 +1,9 @@
 // Package placement decides where replicas go, which to read first, and what a
-// block needs. It has no socket or clock: every answer follows from a Census.
+// block needs. It has no socket, clock or chance of its own: every answer follows from a Census.
 package placement
 
 import (
 	"cmp"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
@@ -45,7 +44,12 @@ func (n *Node) takesBlocks() bool { return n.Presence == Alive && !n.Retiring }
 // Census is the members at one moment. It never changes.
 type Census struct {
 	Nodes []Node // in order of id
+	// Shuffle breaks ties among nodes. Only what chooses or orders them needs it.
+	Shuffle Shuffle
 }
+
+// Shuffle is a source of chance, such as rand.Shuffle. It must be safe for all who share the census.
+type Shuffle func(n int, swap func(i, j int))
 
 // Node returns a member, or else a node that is Gone and has no id.
 func (c *Census) Node(id ID) *Node {
@@ -118,9 +122,9 @@ func (at Client) distance(n *Node) int {
 	return 2
 }
 
-// Shuffle reorders ids, and returns them.
-func Shuffle(ids []ID) []ID {
-	rand.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
+// Shuffled reorders ids, and returns them.
+func (c *Census) Shuffled(ids []ID) []ID {
+	c.Shuffle(len(ids), func(i, j int) { ids[i], ids[j] = ids[j], ids[i] })
 	return ids
 }
 
@@ -145,7 +149,7 @@ func (c *Census) ReadOrder(block *namespace.Block, reader Client) []ID {
 			return reader.distance(n)
 		}
 	}
-	ids := Shuffle(slices.Clone(block.Nodes))
+	ids := c.Shuffled(slices.Clone(block.Nodes))
 	slices.SortStableFunc(ids, func(a, b ID) int { return rank(a) - rank(b) })
 	if rank(ids[0]) < silent {
 		ids = slices.DeleteFunc(ids, func(id ID) bool { return rank(id) >= gone })

@@ -41,7 +41,7 @@ func (c *Census) Choose(r Request) (nodes []ID, full int) {
 		}
 		return n.Free >= least
 	})
-	Shuffle(candidates)
+	c.Shuffled(candidates)
 	chosen := slices.Clone(r.Existing)
 	for len(candidates) > 0 && len(chosen) < len(r.Existing)+r.Count {
 		best := slices.MinFunc(candidates, func(a, b ID) int { return cmp.Compare(c.cost(&r, chosen, a), c.cost(&r, chosen, b)) })

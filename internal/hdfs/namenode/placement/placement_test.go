@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 
 // inRacks returns live nodes 1, 2... with one letter for the rack of each.
 func inRacks(racks string) *Census {
-	c := new(Census)
+	c := &Census{Shuffle: rand.New(rand.NewPCG(1, 1)).Shuffle}
 	for i, rack := range racks {
 		c.Nodes = append(c.Nodes, Node{ID: ID(i + 1), Rack: string(rack), Presence: Alive, Space: Space{Capacity: 1 << 40, Free: 1 << 40}})
 	}
@@ -36,6 +37,17 @@ func TestChoicePassesOverNodesThatCannotTakeABlock(t *testing.T) {
 	nodes, full := c.Choose(Request{Count: 8, Size: 128 << 20, Writer: Client{4, "a"}, Excluded: []ID{5}, Shunned: []ID{6}, Favored: []ID{8}})
 	if !slices.Equal(nodes, []ID{8, 7, 6, 4}) || full != 1 {
 		t.Fatalf("got %v, and %d full", nodes, full)
+	}
+}
+
+func TestTheSameSeedGivesTheSameChoices(t *testing.T) {
+	choices := func(c *Census) []ID {
+		nodes, _ := c.Choose(Request{Count: len(c.Nodes)})
+		return append(nodes, c.ReadOrder(&namespace.Block{Nodes: nodes}, Client{})...)
+	}
+	c, twin := inRacks("aaaaaaaa"), inRacks("aaaaaaaa")
+	if first, again, next := choices(c), choices(twin), choices(c); !slices.Equal(first, again) || slices.Equal(first, next) {
+		t.Errorf("got %v, then %v from the same seed, and %v from what follows it", first, again, next)
 	}
 }
 

@@ -78,5 +78,5 @@ func (c *Crew) move(census *placement.Census, block *namespace.Block, from, to n
 	if err := c.copy(census, block, to, []namespace.NodeID{from}, bandwidth); err != nil {
 		return err
 	}
-	return c.evict(block, from, append(census.Assess(block).Live, to))
+	return c.evict(census, block, from, append(census.Assess(block).Live, to))
 }

@@ -37,14 +37,14 @@ func (c *Crew) mend(id namespace.BlockID) error {
 			checked = append(checked, health.Damaged[unchecked])
 			_, err = c.confirm(&block, health.Damaged[unchecked], true)
 		case len(remedy.CopyTo) > 0:
-			if err = c.copy(census, &block, remedy.CopyTo[0], append(placement.Shuffle(health.Sources()), health.Damaged...), 0); err != nil {
+			if err = c.copy(census, &block, remedy.CopyTo[0], append(census.Shuffled(health.Sources()), health.Damaged...), 0); err != nil {
 				avoid = append(avoid, remedy.CopyTo[0])
 				for _, source := range health.Sources() { // which may be to blame instead
 					_, _ = c.confirm(&block, source, true)
 				}
 			}
 		case remedy.Evict != 0:
-			err = c.evict(&block, remedy.Evict, health.Live)
+			err = c.evict(census, &block, remedy.Evict, health.Live)
 		case len(health.Leaving) > 0 && health.Expected < int(block.Replication):
 			return errors.New("a node that could take a copy has yet to delete its old one")
 		case len(avoid) == 0:
@@ -145,9 +145,9 @@ func (c *Crew) copy(census *placement.Census, block *namespace.Block, to namespa
 	return c.leader.Commit(&namespace.Relocate{Sightings: news})
 }
 
-func (c *Crew) evict(block *namespace.Block, victim namespace.NodeID, live []namespace.NodeID) error {
+func (c *Crew) evict(census *placement.Census, block *namespace.Block, victim namespace.NodeID, live []namespace.NodeID) error {
 	command := &namespace.Evict{Replica: block.Sighting(victim, namespace.Absent)}
-	for _, node := range placement.Shuffle(slices.Clone(live)) {
+	for _, node := range census.Shuffled(slices.Clone(live)) {
 		if node == victim || len(command.Keepers) == int(block.Replication) {
 			continue
 		}

@@ -74,6 +74,7 @@ func (n *node) push(q *queue, block namespace.BlockID) {
 type Roster struct {
 	deadAfter time.Duration
 	members   func() []placement.Node
+	shuffle   placement.Shuffle
 
 	mu       sync.Mutex
 	nodes    map[namespace.NodeID]*node
@@ -85,8 +86,8 @@ type Roster struct {
 }
 
 // New returns a roster that has heard nothing. Members gives each member's id and rack, in order of id.
-func New(deadAfter time.Duration, members func() []placement.Node) *Roster {
-	return &Roster{deadAfter: deadAfter, members: members, nodes: map[namespace.NodeID]*node{}, changed: make(chan struct{})}
+func New(deadAfter time.Duration, members func() []placement.Node, shuffle placement.Shuffle) *Roster {
+	return &Roster{deadAfter: deadAfter, members: members, shuffle: shuffle, nodes: map[namespace.NodeID]*node{}, changed: make(chan struct{})}
 }
 
 func (r *Roster) node(id namespace.NodeID) *node {
@@ -153,7 +154,7 @@ func (r *Roster) Census(now time.Time) (census *placement.Census, expected bool,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.census == nil || now.Sub(r.taken) > censusLife {
-		r.census, r.taken, r.expected = &placement.Census{Nodes: r.members()}, now, false
+		r.census, r.taken, r.expected = &placement.Census{Nodes: r.members(), Shuffle: r.shuffle}, now, false
 		for i := range r.census.Nodes {
 			r.describe(now, &r.census.Nodes[i])
 		}

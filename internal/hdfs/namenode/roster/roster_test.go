@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ var (
 )
 
 func threeNodes() *Roster {
-	return New(time.Minute, func() []placement.Node { return []placement.Node{{ID: 1}, {ID: 2}, {ID: 3}} })
+	return New(time.Minute, func() []placement.Node { return []placement.Node{{ID: 1}, {ID: 2}, {ID: 3}} }, rand.New(rand.NewPCG(1, 1)).Shuffle)
 }
 
 func TestPresence(t *testing.T) {
