@@ -4,6 +4,7 @@ package compat
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hyrax-data/hyrax/compat/harness"
@@ -28,6 +29,14 @@ func TestClientOnApache(t *testing.T) {
 	t.Run("recovery", checkReconnects)
 	t.Run("checksums", func(t *testing.T) { checkChecksums(t, server, client, *recordApache) })
 	t.Run("WebHDFS", func(t *testing.T) { checkRequests(t, *recordApache) })
+
+	t.Run("a failed append frees its file", func(t *testing.T) {
+		succeed(t, client.WriteFile("/log", []byte("old")))
+		output, err := server.Hyrax("fs", "-appendToFile", "/proc/self/mem", "/log").CombinedOutput() // which opens, and fails to read
+		if closed, _ := client.IsClosed("/log"); err == nil || !closed || !strings.Contains(string(output), "may remain") {
+			t.Errorf("got %v and %q, and the file is closed: %v", err, output, closed)
+		}
+	})
 
 	t.Run("Apache reads what it wrote", func(t *testing.T) {
 		data := clienttest.Data(3<<20 + 5)
