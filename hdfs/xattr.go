@@ -3,7 +3,6 @@ package hdfs
 import (
 	"fmt"
 	"io/fs"
-	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 )
@@ -53,7 +52,7 @@ func (c *Client) XAttrs(name string, attributes ...string) ([]XAttr, error) {
 	})
 	var found []XAttr
 	for _, wire := range response.GetXAttrs() {
-		found = append(found, XAttr{Name: xattrName(wire), Value: wire.GetValue()})
+		found = append(found, XAttr{Name: wire.FullName(), Value: wire.GetValue()})
 	}
 	return found, err
 }
@@ -65,7 +64,7 @@ func (c *Client) ListXAttrs(name string) ([]string, error) {
 	})
 	var names []string
 	for _, wire := range response.GetXAttrs() {
-		names = append(names, xattrName(wire))
+		names = append(names, wire.FullName())
 	}
 	return names, err
 }
@@ -83,14 +82,10 @@ func (c *Client) RemoveXAttr(name, attribute string) error {
 }
 
 func xattrProto(attribute XAttr) (*hdfspb.XAttrProto, error) {
-	prefix, rest, _ := strings.Cut(attribute.Name, ".")
-	namespace, known := hdfspb.XAttrProto_XAttrNamespaceProto_value[strings.ToUpper(prefix)]
-	if !known || rest == "" {
+	wire := hdfspb.NamedXAttr(attribute.Name)
+	if wire.GetName() == "" {
 		return nil, fmt.Errorf("%w: an attribute's name is user., trusted., security., system. or raw. and then more, unlike %.100q", fs.ErrInvalid, attribute.Name)
 	}
-	return &hdfspb.XAttrProto{Namespace: new(hdfspb.XAttrProto_XAttrNamespaceProto(namespace)), Name: &rest, Value: attribute.Value}, nil
-}
-
-func xattrName(wire *hdfspb.XAttrProto) string {
-	return strings.ToLower(wire.GetNamespace().String()) + "." + wire.GetName()
+	wire.Value = attribute.Value
+	return wire, nil
 }

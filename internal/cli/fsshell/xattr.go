@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/xattr"
 )
 
@@ -78,7 +79,7 @@ var setfattrCommand = command{
 
 func checkAttributeNames(names ...string) error {
 	for _, name := range names {
-		if prefix, _, dotted := strings.Cut(strings.ToLower(name), "."); !dotted || !among("user trusted security system raw", prefix) {
+		if hdfspb.NamedXAttr(name) == nil {
 			return usageError("An XAttr name must be prefixed with user/trusted/security/system/raw, followed by a '.'")
 		}
 	}

@@ -89,34 +89,29 @@ func serveACLEdit[Req, Resp any, Request interface {
 	})
 }
 
-func xattrName(x *pb.XAttrProto) string {
-	return strings.ToLower(x.GetNamespace().String()) + "." + x.GetName()
-}
-
 func (c *call) setXAttr(r *pb.SetXAttrRequestProto) (*pb.SetXAttrResponseProto, error) {
 	_, err := c.submit(&namespace.SetXAttr{
 		Path:      r.GetSrc(),
-		XAttr:     namespace.XAttr{Name: xattrName(r.GetXAttr()), Value: string(r.GetXAttr().GetValue()), Bare: r.GetXAttr().GetValue() == nil},
+		XAttr:     namespace.XAttr{Name: r.GetXAttr().FullName(), Value: string(r.GetXAttr().GetValue()), Bare: r.GetXAttr().GetValue() == nil},
 		MayCreate: r.GetFlag()&uint32(pb.XAttrSetFlagProto_XATTR_CREATE) != 0, MayReplace: r.GetFlag()&uint32(pb.XAttrSetFlagProto_XATTR_REPLACE) != 0,
 	})
 	return nil, err
 }
 
 func (c *call) removeXAttr(r *pb.RemoveXAttrRequestProto) (*pb.RemoveXAttrResponseProto, error) {
-	_, err := c.submit(&namespace.SetXAttr{Path: r.GetSrc(), XAttr: namespace.XAttr{Name: xattrName(r.GetXAttr())}, Remove: true})
+	_, err := c.submit(&namespace.SetXAttr{Path: r.GetSrc(), XAttr: namespace.XAttr{Name: r.GetXAttr().FullName()}, Remove: true})
 	return nil, err
 }
 
 func (c *call) xattrs(path string, wanted []*pb.XAttrProto, withValues bool) (found []*pb.XAttrProto, err error) {
 	var names []string
 	for _, x := range wanted {
-		names = append(names, xattrName(x))
+		names = append(names, x.FullName())
 	}
 	err = c.read(func(v namespace.View) error {
 		all, err := v.XAttrs(path, names)
 		for _, x := range all {
-			space, name, _ := strings.Cut(x.Name, ".")
-			attribute := &pb.XAttrProto{Namespace: new(pb.XAttrProto_XAttrNamespaceProto(pb.XAttrProto_XAttrNamespaceProto_value[strings.ToUpper(space)])), Name: &name}
+			attribute := pb.NamedXAttr(x.Name) // no other name is stored
 			if withValues && !x.Bare {
 				attribute.Value = append([]byte{}, x.Value...)
 			}
