@@ -5,12 +5,8 @@ import (
 	"path"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
-)
-
-const (
-	stickyBit = 0o1000
-	aclBit    = 1 << 12 // where Hadoop 2 puts the flag
 )
 
 // A FileInfo describes a file or a directory. It is both an [fs.FileInfo] and an [fs.DirEntry].
@@ -65,7 +61,7 @@ func (i *FileInfo) BlockSize() int64 { return int64(i.status.GetBlocksize()) }
 
 // HasACL reports whether an access control list adds to the mode.
 func (i *FileInfo) HasACL() bool {
-	return i.status.GetFlags()&uint32(hdfspb.HdfsFileStatusProto_HAS_ACL) != 0 || i.status.GetPermission().GetPerm()&aclBit != 0
+	return i.status.GetFlags()&uint32(hdfspb.HdfsFileStatusProto_HAS_ACL) != 0 || i.status.GetPermission().GetPerm()&hdfspb.ACLBit != 0
 }
 
 // ID returns the number that a file or a directory keeps through renames.
@@ -81,17 +77,9 @@ func (i *FileInfo) Sys() any { return nil }
 func (i *FileInfo) Info() (fs.FileInfo, error) { return i, nil }
 
 func permissionProto(mode fs.FileMode) *hdfspb.FsPermissionProto {
-	perm := uint32(mode.Perm())
-	if mode&fs.ModeSticky != 0 {
-		perm |= stickyBit
-	}
-	return &hdfspb.FsPermissionProto{Perm: &perm}
+	return &hdfspb.FsPermissionProto{Perm: new(acl.Bits(mode))}
 }
 
 func fileMode(permission *hdfspb.FsPermissionProto) fs.FileMode {
-	mode := fs.FileMode(permission.GetPerm()).Perm()
-	if permission.GetPerm()&stickyBit != 0 {
-		mode |= fs.ModeSticky
-	}
-	return mode
+	return acl.FileMode(permission.GetPerm())
 }

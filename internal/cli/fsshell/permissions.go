@@ -2,10 +2,11 @@ package fsshell
 
 import (
 	"fmt"
-	"io/fs"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
 var chmodCommand = command{
@@ -19,12 +20,12 @@ var chmodCommand = command{
 			return usageError("chmod : mode '" + args[0] + "' does not match the expected pattern.")
 		}
 		return s.visitAll(args[1:], given.has("R"), func(it item) error {
-			old := permissionBits(it.info)
+			old := acl.Bits(it.info.Mode())
 			bits := change(old, it.isDir())
 			if bits == old {
 				return nil
 			}
-			return changing("permissions", it, it.volume.Chmod(it.path, fs.FileMode(bits).Perm()|fs.FileMode(bits>>9)*fs.ModeSticky))
+			return changing("permissions", it, it.volume.Chmod(it.path, acl.FileMode(bits)))
 		})
 	},
 }
@@ -87,16 +88,6 @@ func changing(what string, it item, err error) error {
 	return fmt.Errorf("changing %s of '%s': %s", what, it.shown, describe(err))
 }
 
-const stickyBit = 0o1000
-
-func permissionBits(found info) uint32 {
-	bits := uint32(found.Mode().Perm())
-	if found.Mode()&fs.ModeSticky != 0 {
-		bits |= stickyBit
-	}
-	return bits
-}
-
 // parseMode applies clauses in order, as chmod(1) does. Hadoop keeps only the last for each class of user.
 func parseMode(text string) (change func(bits uint32, dir bool) uint32, ok bool) {
 	if octal := octalMode.FindStringSubmatch(text); octal != nil {
@@ -118,7 +109,7 @@ func parseMode(text string) (change func(bits uint32, dir bool) uint32, ok bool)
 }
 
 var modeLetters = map[rune]uint32{
-	'u': 0o700, 'g': 0o070, 'o': stickyBit | 0o007, 'a': stickyBit | 0o777, 'r': 0o444, 'w': 0o222, 'x': 0o111, 't': stickyBit,
+	'u': 0o700, 'g': 0o070, 'o': acl.Sticky | 0o007, 'a': acl.Sticky | 0o777, 'r': 0o444, 'w': 0o222, 'x': 0o111, 't': acl.Sticky,
 }
 
 func applyClause(bits uint32, dir bool, who, operator, rights string) uint32 {

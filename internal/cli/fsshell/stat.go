@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
 var statCommand = command{
@@ -38,7 +39,7 @@ var directive = regexp.MustCompile(`(?s)%.?`)
 func fact(it item, letter string) any {
 	switch found := it.info; letter {
 	case "a":
-		return fmt.Sprintf("%o", permissionBits(found))
+		return fmt.Sprintf("%o", acl.Bits(found.Mode()))
 	case "A":
 		return formatMode(found)[1:10]
 	case "b":

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/admin"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 )
 
-const blockPool = "BP-hyrax"
-
 func blockName(b admin.Block) string { return fmt.Sprint("blk_", int64(b.ID)) }
-func fullName(b admin.Block) string  { return fmt.Sprintf("%s:%s_%d", blockPool, blockName(b), b.Stamp) }
+func fullName(b admin.Block) string {
+	return fmt.Sprintf("%s:%s_%d", hdfspb.BlockPool, blockName(b), b.Stamp)
+}
 
 // A loss counts blocks that cannot be read.
 type loss struct{ blocks, bytes int64 }
@@ -70,7 +71,7 @@ func (c *checker) checkBlocks(name string, file admin.Entry) bool {
 		switch {
 		case block.Missing() && len(block.Damaged) > 0:
 			corrupt.add(1, block.Length)
-			c.printf("\n%s: CORRUPT blockpool %s block %s\n", name, blockPool, blockName(block))
+			c.printf("\n%s: CORRUPT blockpool %s block %s\n", name, hdfspb.BlockPool, blockName(block))
 		case block.Missing():
 			missing.add(1, block.Length)
 		case len(block.Live)+len(block.Retiring) < file.Replication:

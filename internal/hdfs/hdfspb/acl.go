@@ -6,6 +6,9 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
+// ACLBit in a permission tells clients before 3.0 that there is an ACL.
+const ACLBit = 1 << 12
+
 // FromACL puts entries in their wire form.
 func FromACL(entries []acl.Entry) (wire []*AclEntryProto) {
 	for _, e := range entries {

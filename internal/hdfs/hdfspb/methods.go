@@ -9,6 +9,9 @@ const (
 	HAServiceProtocol      = "org.apache.hadoop.ha.HAServiceProtocol"
 )
 
+// BlockPool names the one block pool of a Hyrax cluster.
+const BlockPool = "BP-hyrax"
+
 // The NameNode's calls on names and attributes.
 var (
 	GetServerDefaults      = rpc.Proto[GetServerDefaultsRequestProto, GetServerDefaultsResponseProto](ClientProtocol, "getServerDefaults")
