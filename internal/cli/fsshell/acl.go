@@ -47,26 +47,15 @@ func onePath(args []string, stop string) error {
 
 // fullACL returns the entries of the list and of the mode, in order.
 func fullACL(it item) ([]acl.Entry, error) {
-	var entries []acl.Entry
+	list := acl.List{Mode: uint16(it.info.Mode().Perm())}
 	if r, ok := it.volume.(*remote); ok && it.info.HasACL() {
-		list, err := r.ACL(it.path)
+		found, err := r.ACL(it.path)
 		if err != nil {
 			return nil, err
 		}
-		entries = list.Entries
+		list.Extra = found.Entries
 	}
-	split := slices.IndexFunc(entries, func(e acl.Entry) bool { return e.Default })
-	if split < 0 {
-		split = len(entries)
-	}
-	ofMode := func(kind acl.Kind, shift int) acl.Entry {
-		return acl.Entry{Kind: kind, Rights: acl.Rights(it.info.Mode() >> shift & 7)}
-	}
-	middle := acl.Group
-	if split > 0 {
-		middle = acl.Mask
-	}
-	return slices.Concat([]acl.Entry{ofMode(acl.User, 6)}, entries[:split], []acl.Entry{ofMode(middle, 3), ofMode(acl.Other, 0)}, entries[split:]), nil
+	return list.Entries(), nil
 }
 
 func (s *shell) printACL(it item) error {

@@ -3,6 +3,7 @@ package acl
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -66,16 +67,25 @@ func (l List) scopes() (access, defaults scope) {
 func (l List) with(access, defaults scope) List {
 	group := access.groupClass()
 	joined := List{Mode: l.Mode&^0o777 | uint16(access[owner])<<6 | uint16(access[group])<<3 | uint16(access[other])}
-	for i, s := range []scope{access, defaults} {
-		start := len(joined.Extra)
-		for who, rights := range s {
-			if i == 1 || who != owner && who != group && who != other {
-				joined.Extra = append(joined.Extra, Entry{i == 1, who.kind, who.name, rights})
-			}
-		}
-		slices.SortFunc(joined.Extra[start:], func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
-	}
+	extra := maps.Clone(access)
+	maps.DeleteFunc(extra, func(who subject, _ Rights) bool { return who == owner || who == group || who == other })
+	joined.Extra = append(extra.entries(false), defaults.entries(true)...)
 	return joined
+}
+
+// entries returns a scope in order.
+func (s scope) entries(isDefault bool) (entries []Entry) {
+	for who, rights := range s {
+		entries = append(entries, Entry{isDefault, who.kind, who.name, rights})
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name)) })
+	return entries
+}
+
+// Entries returns the whole list in order, with the entries that Mode stands for.
+func (l List) Entries() []Entry {
+	access, defaults := l.scopes()
+	return append(access.entries(false), defaults.entries(true)...)
 }
 
 // HasDefaults reports whether the list passes anything on.
