@@ -123,9 +123,8 @@ func findMembers(ctx context.Context, roster cluster.Roster, names []string) ([]
 
 func matchMembers(members []mesh.Member, names ...string) (ids []mesh.ID) {
 	for _, m := range members {
-		own := []string{m.Host, strings.ToLower(m.AdvertisedHost), m.Address(mesh.HDFS).String(), m.Address(mesh.Data).String()}
 		if slices.ContainsFunc(names, func(name string) bool {
-			return name != "" && slices.Contains(own, name) || len(name) >= shortestIDPrefix && strings.HasPrefix(m.ID.String(), name)
+			return m.GoesBy(name) || name == m.Address(mesh.HDFS).String() || len(name) >= shortestIDPrefix && strings.HasPrefix(m.ID.String(), name)
 		}) {
 			ids = append(ids, m.ID)
 		}

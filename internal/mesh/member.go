@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -83,6 +85,13 @@ func (m Member) Advertised(port Port) Endpoint {
 		address.Port = number
 	}
 	return address
+}
+
+// GoesBy reports whether a name is the member's id, or a HOST or a HOST:PORT of its data port, inner or advertised.
+func (m Member) GoesBy(name string) bool {
+	inner, outer := m.Address(Data), m.Advertised(Data)
+	names := []string{m.ID.String(), inner.Host, inner.String(), outer.Host, outer.String()}
+	return slices.ContainsFunc(names, func(own string) bool { return strings.EqualFold(own, name) })
 }
 
 // AddressFor returns the address to hand to the client of a call that came in at the node entry.

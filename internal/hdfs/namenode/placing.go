@@ -101,9 +101,7 @@ func (c *call) membersAt(addresses []string) (ids []namespace.NodeID) {
 		return nil
 	}
 	for _, member := range c.Mesh.Members() {
-		inner, outer := member.Address(mesh.Data), member.Advertised(mesh.Data)
-		names := []string{inner.String(), inner.Host, outer.String(), outer.Host, member.ID.String()}
-		if slices.ContainsFunc(addresses, func(address string) bool { return slices.Contains(names, address) }) {
+		if slices.ContainsFunc(addresses, member.GoesBy) {
 			ids = append(ids, namespace.NodeID(member.ID))
 		}
 	}
