@@ -168,10 +168,6 @@ func routeToHost(ctx context.Context, host string) (theirs, ours netip.Addr, err
 		return theirs, ours, err
 	}
 	theirs = addresses[max(slices.IndexFunc(addresses, func(ip netip.Addr) bool { return ip.Unmap().Is4() }), 0)].Unmap() // as Hadoop prefers
-	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(theirs, 1)))
-	if err != nil {
-		return theirs, ours, err
-	}
-	defer conn.Close()
-	return theirs, conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), nil
+	ours, err = node.RouteTo(netip.AddrPortFrom(theirs, 1).String())
+	return theirs, ours, err
 }

@@ -53,7 +53,7 @@ func (n *Node) listen(ctx context.Context, peers []string, last mesh.Member) (me
 // chooseAddress returns the address to bind, and the one by which other nodes reach it.
 func (n *Node) chooseAddress(peers []string, last mesh.Member) (ip netip.Addr, host string, err error) {
 	ip = n.config.Listen
-	route, routed := routeTo(peers)
+	route, routed := firstRoute(peers)
 	if !ip.IsValid() {
 		ip = loopback
 		if previous, err := netip.ParseAddr(last.Host); err == nil && len(peers) > 0 {
@@ -73,16 +73,24 @@ func (n *Node) chooseAddress(peers []string, last mesh.Member) (ip netip.Addr, h
 	return ip, ownAddress(n.config.AdvertisedHost).String(), nil
 }
 
-// routeTo returns this machine's address on the way to the first peer that has a route. It sends nothing.
-func routeTo(peers []string) (netip.Addr, bool) {
+// firstRoute is RouteTo for the first peer that has a route.
+func firstRoute(peers []string) (netip.Addr, bool) {
 	for _, peer := range peers {
-		if conn, err := net.Dial("udp", peer); err == nil {
-			local := conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()
-			_ = conn.Close()
+		if local, err := RouteTo(peer); err == nil {
 			return local, true
 		}
 	}
 	return netip.Addr{}, false
+}
+
+// RouteTo returns this machine's address on the way to a HOST:PORT. It sends nothing there.
+func RouteTo(address string) (netip.Addr, error) {
+	conn, err := net.Dial("udp", address)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	defer conn.Close()
+	return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), nil
 }
 
 // ownAddress picks one of this machine's addresses: the preferred one if it is its own, or else the first that is not loopback.
