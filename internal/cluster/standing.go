@@ -5,12 +5,13 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const maxStanding = 4 << 10 // bytes
@@ -39,28 +40,15 @@ func ServeStanding(node *mesh.Node, log *slog.Logger, describe func(context.Cont
 
 // AskStanding returns the answers of those other members that give one before ctx ends.
 func AskStanding(ctx context.Context, node *mesh.Node, members []mesh.Member) map[mesh.ID]Standing {
-	answers := map[mesh.ID]Standing{}
-	var mu sync.Mutex
-	var questions sync.WaitGroup
-	for _, member := range members {
-		if member.ID == node.Self() {
-			continue
+	others := slices.DeleteFunc(mesh.IDs(members), func(id mesh.ID) bool { return id == node.Self() })
+	return wait.Gather(others, func(id mesh.ID) (standing Standing, err error) {
+		conn, err := node.Dial(ctx, id, mesh.StandingService)
+		if err != nil {
+			return standing, err
 		}
-		questions.Go(func() {
-			conn, err := node.Dial(ctx, member.ID, mesh.StandingService)
-			if err != nil {
-				return
-			}
-			defer conn.Close()
-			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			var standing Standing
-			if rpc.NewDecoder(io.LimitReader(conn, maxStanding)).Decode(&standing) == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				answers[member.ID] = standing
-			}
-		})
-	}
-	questions.Wait()
-	return answers
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		err = rpc.NewDecoder(io.LimitReader(conn, maxStanding)).Decode(&standing)
+		return standing, err
+	})
 }

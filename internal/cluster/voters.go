@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 // MaxVoterSilence bounds Config.DeadAfter for votes. Every member holds the metadata, so moving one costs nothing.
@@ -150,18 +150,11 @@ func (c *Cluster) Remove(ctx context.Context, id mesh.ID) error {
 func (c *Cluster) Silent(ctx context.Context, members []mesh.Member) []mesh.Member {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	var answered sync.Map
-	var pings sync.WaitGroup
-	for _, member := range members {
-		pings.Go(func() {
-			if _, err := pingMethod.Call(ctx, c.config.Mesh.To(member.ID), &struct{}{}); err == nil {
-				answered.Store(member.ID, true)
-			}
-		})
-	}
-	pings.Wait()
+	answered := wait.Gather(mesh.IDs(members), func(id mesh.ID) (*struct{}, error) {
+		return pingMethod.Call(ctx, c.config.Mesh.To(id), &struct{}{})
+	})
 	return slices.DeleteFunc(slices.Clone(members), func(m mesh.Member) bool {
-		_, heard := answered.Load(m.ID)
+		_, heard := answered[m.ID]
 		return heard
 	})
 }

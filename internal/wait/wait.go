@@ -1,8 +1,9 @@
-// Package wait puts goroutines to sleep and wakes them.
+// Package wait puts goroutines to sleep, wakes them, and waits for their answers.
 package wait
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
@@ -22,4 +23,22 @@ func Wake(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
+}
+
+// Gather asks about every key at once. When all have returned, it gives the answers of those that did not fail.
+func Gather[K comparable, V any](keys []K, ask func(K) (V, error)) map[K]V {
+	answers := map[K]V{}
+	var mu sync.Mutex
+	var questions sync.WaitGroup
+	for _, key := range keys {
+		questions.Go(func() {
+			if answer, err := ask(key); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				answers[key] = answer
+			}
+		})
+	}
+	questions.Wait()
+	return answers
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
@@ -13,6 +12,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 const (
@@ -28,23 +28,13 @@ type answers map[namespace.NodeID]*heartbeat.Replica
 func askAll[Req any](c *call, nodes []namespace.NodeID, timeout time.Duration, method rpc.Method[Req, heartbeat.Replica], request *Req) answers {
 	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
-	all := answers{}
-	var mu sync.Mutex
-	var calls sync.WaitGroup
-	for _, node := range nodes {
-		calls.Go(func() {
-			replica, err := method.Call(ctx, c.Mesh.To(mesh.ID(node)), request)
-			mu.Lock()
-			defer mu.Unlock()
-			if err == nil {
-				all[node] = replica
-			} else {
-				c.Logger.Debug("a node did not answer about a replica", "node", mesh.ID(node), "call", method.Name, "error", err)
-			}
-		})
-	}
-	calls.Wait()
-	return all
+	return wait.Gather(nodes, func(node namespace.NodeID) (*heartbeat.Replica, error) {
+		replica, err := method.Call(ctx, c.Mesh.To(mesh.ID(node)), request)
+		if err != nil {
+			c.Logger.Debug("a node did not answer about a replica", "node", mesh.ID(node), "call", method.Name, "error", err)
+		}
+		return replica, err
+	})
 }
 
 // inspect asks a block's nodes about their replicas. It waits for silent nodes only if the others have nothing.
