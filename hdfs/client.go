@@ -156,9 +156,6 @@ func (c *Client) serverDefaults() (*hdfspb.FsServerDefaultsProto, error) {
 	if err != nil {
 		return nil, err
 	}
-	if response.GetServerDefaults().GetEncryptDataTransfer() {
-		return nil, fmt.Errorf("the cluster sets dfs.encrypt.data.transfer: %w", errors.ErrUnsupported)
-	}
 	c.defaults = response.GetServerDefaults()
 	return c.defaults, nil
 }

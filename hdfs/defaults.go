@@ -1,10 +1,6 @@
 package hdfs
 
-import (
-	"time"
-
-	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
-)
+import "time"
 
 // Defaults are what a cluster suggests to its clients.
 type Defaults struct {
@@ -17,15 +13,12 @@ type Defaults struct {
 	TrashInterval time.Duration
 }
 
-// Defaults asks the cluster for its defaults.
+// Defaults returns the cluster's defaults. A client asks for them only once.
 func (c *Client) Defaults() (Defaults, error) {
-	response, err := call(c, "defaults", "/", hdfspb.GetServerDefaults, func(*string) *hdfspb.GetServerDefaultsRequestProto {
-		return &hdfspb.GetServerDefaultsRequestProto{}
-	})
-	d := response.GetServerDefaults()
+	d, err := c.serverDefaults()
 	return Defaults{
 		BlockSize: int64(d.GetBlockSize()), Replication: int(d.GetReplication()),
 		BytesPerChecksum: int(d.GetBytesPerChecksum()), PacketSize: int(d.GetWritePacketSize()), BufferSize: int(d.GetFileBufferSize()),
 		ChecksumType: int(d.GetChecksumType()), TrashInterval: time.Duration(d.GetTrashInterval()) * time.Minute,
-	}, err
+	}, pathError("defaults", "/", err)
 }

@@ -19,6 +19,9 @@ func (c *Client) layout(options CreateOptions) (layout.Layout, error) {
 	if err = cmp.Or(err, c.checkTransport()); err != nil {
 		return layout.Layout{}, err
 	}
+	if defaults.GetEncryptDataTransfer() {
+		return layout.Layout{}, fmt.Errorf("the cluster sets dfs.encrypt.data.transfer: %w", errors.ErrUnsupported)
+	}
 	l, err := layout.Layout{
 		BlockSize: int64(defaults.GetBlockSize()), Replication: int(defaults.GetReplication()),
 		Scheme:     checksum.Scheme{Type: checksum.Type(defaults.GetChecksumType()), Chunk: int(defaults.GetBytesPerChecksum())},

@@ -79,16 +79,12 @@ func (s *shell) awaitReplicas(r *remote, it item, replicas int) error {
 
 // lacksBlock is false for a cluster that does not say.
 func (r *remote) lacksBlock(path string) bool {
-	client := r.cluster.NewPlainClient(admin.Protocol)
-	defer client.Close()
-	findings, err := admin.ExamineMethod.Call(r.ctx, client, &admin.Examine{Path: path})
+	findings, err := admin.ExamineMethod.Call(r.ctx, r.namenode, &admin.Examine{Path: path})
 	return err == nil && len(findings.Entries) == 1 && slices.ContainsFunc(findings.Entries[0].Blocks, func(b admin.Block) bool { return b.Missing() })
 }
 
 // hasFewerNodes is false for a cluster that does not say.
 func (r *remote) hasFewerNodes(than int) bool {
-	client := r.cluster.NewPlainClient(admin.Protocol)
-	defer client.Close()
-	nodes, err := admin.NodesMethod.Call(r.ctx, client, &struct{}{})
+	nodes, err := admin.NodesMethod.Call(r.ctx, r.namenode, &struct{}{})
 	return err == nil && len(slices.DeleteFunc(*nodes, func(n admin.Node) bool { return n.Service != admin.InService })) < than
 }

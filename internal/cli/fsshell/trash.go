@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/hdfs/trash"
 )
 
@@ -41,7 +42,9 @@ var expungeCommand = command{
 func (s *shell) trashOf(v volume) (bin trash.Bin[info], keep time.Duration, err error) {
 	minutes, err := s.settingsFor(v).Float("fs.trash.interval", 0)
 	if r, ok := v.(*remote); ok && err == nil {
-		keep, err = r.trashInterval()
+		var defaults hdfs.Defaults
+		defaults, err = r.Defaults()
+		keep = defaults.TrashInterval
 	}
 	const century = 100 * 365 * 24 * 60
 	return trash.Bin[info]{Tree: v, Root: v.TrashRoot()}, cmp.Or(keep, time.Duration(min(max(minutes, 0), century)*float64(time.Minute))), err

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/locate"
+	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
 // A volume is a file system. Its paths are absolute and slash-separated, and
@@ -91,18 +93,16 @@ func (s *shell) connect(authority string) (volume, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &remote{Client: hdfs.NewClient(cluster).WithContext(s.ctx), ctx: s.ctx, cluster: cluster}
-	r.trashInterval = sync.OnceValues(func() (time.Duration, error) {
-		defaults, err := r.Defaults()
-		return defaults.TrashInterval, err
-	})
+	r := &remote{ctx: s.ctx, cluster: cluster, namenode: cluster.NewClient(hdfspb.ClientProtocol)}
+	r.Client = hdfs.NewClientOver(cluster, r.namenode, &r.datanodes).WithContext(s.ctx)
 	s.clusters[authority] = r
 	return r, nil
 }
 
 func (s *shell) disconnect() {
 	for _, r := range s.clusters {
-		_ = r.Close() // every file is closed, and its outcome known
+		_, _ = r.Close(), r.namenode.Close() // every file is closed, and its outcome known
+		r.datanodes.Close()
 	}
 }
 
@@ -112,7 +112,9 @@ type remote struct {
 	ctx     context.Context
 	cluster *locate.Cluster
 
-	trashInterval func() (time.Duration, error) // asks once
+	// The Client runs over these, so that the calls that it lacks can share its connection.
+	namenode  *rpc.Client
+	datanodes transfer.Pool
 }
 
 func (r *remote) URI() string     { return r.cluster.URI }

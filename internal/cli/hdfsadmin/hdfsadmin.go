@@ -13,6 +13,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
@@ -29,7 +30,8 @@ type session struct {
 
 	cluster  *locate.Cluster
 	client   *hdfs.Client
-	namenode *rpc.Client
+	namenode *rpc.Client // which client uses too
+	blocks   transfer.Pool
 }
 
 // A usageError is a mistake in the command line.
@@ -51,6 +53,7 @@ func program(name, usage string, run func(s *session, args []string) error) tool
 		}
 		if s.client != nil {
 			_, _ = s.client.Close(), s.namenode.Close() // every call has had its answer
+			s.blocks.Close()
 		}
 		if ctx.Err() != nil {
 			return tool.ExitInterrupted
@@ -87,7 +90,8 @@ func (s *session) printf(format string, args ...any) { fmt.Fprintf(s.env.Stdout,
 // connect finds the cluster, and opens no connection yet.
 func (s *session) connect() (err error) {
 	if s.cluster, err = locate.Find(s.ctx, locate.Options{Cluster: s.env.Cluster, Settings: s.settings}); err == nil {
-		s.client, s.namenode = hdfs.NewClient(s.cluster).WithContext(s.ctx), s.cluster.NewClient(hdfspb.ClientProtocol)
+		s.namenode = s.cluster.NewClient(hdfspb.ClientProtocol)
+		s.client = hdfs.NewClientOver(s.cluster, s.namenode, &s.blocks).WithContext(s.ctx)
 	}
 	return err
 }
