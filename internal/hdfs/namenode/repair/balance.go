@@ -78,5 +78,9 @@ func (c *Crew) move(census *placement.Census, block *namespace.Block, from, to n
 	if err := c.copy(census, block, to, []namespace.NodeID{from}, bandwidth); err != nil {
 		return err
 	}
-	return c.evict(census, block, from, append(census.Assess(block).Live, to))
+	if err := c.evict(census, block, from, append(census.Assess(block).Live, to)); err != nil {
+		return err
+	}
+	c.leader.Ask(from, block.ID)
+	return nil
 }

@@ -28,7 +28,7 @@ func (c *Crew) mend(id namespace.BlockID) error {
 		}
 		census := c.census()
 		health := census.Assess(&block)
-		for _, node := range health.Leaving { // the first request may have gone with a leader
+		for _, node := range health.Leaving { // evicted by the last step, or by an earlier leader
 			c.leader.Ask(node, id)
 		}
 		unchecked := slices.IndexFunc(health.Damaged, func(node namespace.NodeID) bool { return !slices.Contains(checked, node) })
@@ -145,6 +145,7 @@ func (c *Crew) copy(census *placement.Census, block *namespace.Block, to namespa
 	return c.leader.Commit(&namespace.Relocate{Sightings: news})
 }
 
+// evict marks a replica as leaving. Its node learns of that only when it is asked to report.
 func (c *Crew) evict(census *placement.Census, block *namespace.Block, victim namespace.NodeID, live []namespace.NodeID) error {
 	command := &namespace.Evict{Replica: block.Sighting(victim, namespace.Absent)}
 	for _, node := range census.Shuffled(slices.Clone(live)) {
@@ -157,9 +158,5 @@ func (c *Crew) evict(census *placement.Census, block *namespace.Block, victim na
 			command.Keepers = append(command.Keepers, node)
 		}
 	}
-	err := c.leader.Commit(command) // which counts the keepers
-	if err == nil {
-		c.leader.Ask(victim, block.ID)
-	}
-	return err
+	return c.leader.Commit(command) // which counts the keepers
 }
