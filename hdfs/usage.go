@@ -23,7 +23,8 @@ func (c *Client) SetQuota(name string, quota Quota) error {
 	return err
 }
 
-// QuotaUsage returns a path's limits and what counts against them. Where a quota is set, it walks no tree.
+// QuotaUsage returns a path's limits and what counts against them.
+// As [Client.Summarize] does, it may need the right to list every directory under the path.
 func (c *Client) QuotaUsage(name string) (limit, used Quota, err error) {
 	response, err := call(c, "quotausage", name, hdfspb.GetQuotaUsage, func(abs *string) *hdfspb.GetQuotaUsageRequestProto {
 		return &hdfspb.GetQuotaUsageRequestProto{Path: abs}

@@ -20,7 +20,7 @@ var Fsck = program("fsck", `PATH [OPTIONS]
   -list-corruptfileblocks   list only the blocks that cannot be read, and their files
   -blockId ID...            describe these blocks
   -move                     copy what is left of corrupt files to /lost+found
-  -delete                   delete corrupt files, unless a node that is down could make them whole`, runFsck)
+  -delete                   delete corrupt files, unless a node that is down or a failed disk could make them whole`, runFsck)
 
 func parseFsck(args []string) (fsck.Options, error) {
 	options, last := fsck.Options{Flags: map[string]bool{}}, ""
