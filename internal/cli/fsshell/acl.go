@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
@@ -38,9 +39,9 @@ var setfaclCommand = command{
 func onePath(args []string, stop string) error {
 	switch {
 	case len(args) == 0:
-		return usageError("<path> is missing" + stop)
+		return tool.UsageError("<path> is missing" + stop)
 	case len(args) > 1:
-		return usageError("Too many arguments" + stop)
+		return tool.UsageError("Too many arguments" + stop)
 	}
 	return nil
 }
@@ -82,23 +83,23 @@ func (s *shell) printACL(it item) error {
 func runSetfacl(s *shell, given flags, args []string) (err error) {
 	actions := given.among("b k m x -set")
 	if len(actions) > 1 {
-		return usageError("Specified flags contains both remove and modify flags")
+		return tool.UsageError("Specified flags contains both remove and modify flags")
 	}
 	var entries []acl.Entry
 	if len(given.among("m x -set")) > 0 {
 		if len(args) < 2 {
-			return usageError([]string{"Missing arguments: <acl_spec> <path>", "Missing either <acl_spec> or <path>"}[len(args)])
+			return tool.UsageError([]string{"Missing arguments: <acl_spec> <path>", "Missing either <acl_spec> or <path>"}[len(args)])
 		}
 		if entries, err = acl.Parse(args[0], !given.has("x")); err != nil {
-			return usageError(err.Error())
+			return tool.UsageError(err.Error())
 		} else if args = args[1:]; len(entries) == 0 {
-			return usageError("Missing <acl_spec> entry")
+			return tool.UsageError("Missing <acl_spec> entry")
 		}
 	}
 	if err := onePath(args, ""); err != nil {
 		return err
 	} else if len(actions) == 0 {
-		return usageError("Expected one of -b, -k, -m, -x or --set options")
+		return tool.UsageError("Expected one of -b, -k, -m, -x or --set options")
 	}
 	forFiles := entries
 	if given.has("R") {

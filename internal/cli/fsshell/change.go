@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
@@ -91,12 +92,12 @@ func runTruncate(s *shell, given flags, args []string) error {
 		s.warn("Illegal length, a non-negative integer expected")
 		return err
 	} else if length < 0 {
-		return usageError("length must be >= 0")
+		return tool.UsageError("length must be >= 0")
 	}
 	items, err := s.expandAll(args[1:], s.expand)
 	for _, it := range items {
 		if it.exists() && !it.isDir() && it.info.Size() < length {
-			return usageError(fmt.Sprintf("Cannot truncate to a larger file size. Current size: %d, truncate size: %d.", it.info.Size(), length))
+			return tool.UsageError(fmt.Sprintf("Cannot truncate to a larger file size. Current size: %d, truncate size: %d.", it.info.Size(), length))
 		}
 	}
 	var awaited []item

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 )
 
 // A command is one of the shell's verbs. Lists of flags are separated by spaces.
@@ -32,11 +34,6 @@ type command struct {
 
 const snapshotCommands = "-createSnapshot -deleteSnapshot -renameSnapshot"
 
-// A usageError is a mistake in the command line.
-type usageError string
-
-func (e usageError) Error() string { return string(e) }
-
 // flags holds the flags that were given, without their dashes, and their values.
 type flags map[string]string
 
@@ -58,13 +55,13 @@ func lookUp(word string) (command, error) {
 		case "-" + cmd.name:
 			return cmd, nil
 		case cmd.name:
-			return command{}, usageError("Unknown command\nDid you mean -" + word + "?  This command begins with a dash.")
+			return command{}, tool.UsageError("Unknown command\nDid you mean -" + word + "?  This command begins with a dash.")
 		}
 	}
 	if among(snapshotCommands, word) {
-		return command{}, usageError("Hyrax does not have snapshots")
+		return command{}, tool.UsageError("Hyrax does not have snapshots")
 	}
-	return command{}, usageError("Unknown command")
+	return command{}, tool.UsageError("Unknown command")
 }
 
 func (c command) alias(name string) command {
@@ -105,22 +102,22 @@ func (c command) parse(args []string) (given flags, rest []string, err error) {
 			}
 		case among(c.anywhere, name):
 			if len(args) == 0 {
-				return nil, nil, usageError("option -" + name + " requires 1 argument.")
+				return nil, nil, tool.UsageError("option -" + name + " requires 1 argument.")
 			}
 			given[name], args = args[0], args[1:]
 		case among(c.refused, name):
-			return nil, nil, usageError("Hyrax does not support the option -" + name)
+			return nil, nil, tool.UsageError("Hyrax does not support the option -" + name)
 		case c.dashedArgs:
 			rest = append(rest, "-"+name)
 		default:
-			return nil, nil, usageError("Illegal option -" + name)
+			return nil, nil, tool.UsageError("Illegal option -" + name)
 		}
 	}
 	switch rest = append(rest, args...); {
 	case len(rest) < c.minArgs:
-		return nil, nil, usageError(fmt.Sprintf("Not enough arguments: expected %d but got %d", c.minArgs, len(rest)))
+		return nil, nil, tool.UsageError(fmt.Sprintf("Not enough arguments: expected %d but got %d", c.minArgs, len(rest)))
 	case c.maxArgs > 0 && len(rest) > c.maxArgs:
-		return nil, nil, usageError(fmt.Sprintf("Too many arguments: expected %d but got %d", c.maxArgs, len(rest)))
+		return nil, nil, tool.UsageError(fmt.Sprintf("Too many arguments: expected %d but got %d", c.maxArgs, len(rest)))
 	}
 	return given, rest, nil
 }
@@ -128,7 +125,7 @@ func (c command) parse(args []string) (given flags, rest []string, err error) {
 func parseNumber(text string, bitSize int) (int64, error) {
 	n, err := strconv.ParseInt(text, 10, bitSize)
 	if err != nil {
-		return 0, usageError(fmt.Sprintf("For input string: %q", text))
+		return 0, tool.UsageError(fmt.Sprintf("For input string: %q", text))
 	}
 	return n, nil
 }
@@ -189,7 +186,7 @@ func explain(s *shell, names []string, show func(command, io.Writer)) error {
 	for _, name := range names {
 		cmd, err := lookUp("-" + name)
 		if err != nil {
-			return usageError(problem(name, err.Error()).Error())
+			return tool.UsageError(problem(name, err.Error()).Error())
 		}
 		show(cmd, s.out)
 	}

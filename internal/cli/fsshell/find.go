@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/glob"
 )
 
@@ -50,7 +51,7 @@ func (s *shell) parseExpression(words []string) (steps []func(item) bool, err er
 			steps, prints = append(steps, printer("\x00")), true
 		case "-name", "-iname":
 			if words = words[1:]; len(words) == 0 {
-				return nil, usageError(word + " needs a pattern")
+				return nil, tool.UsageError(word + " needs a pattern")
 			}
 			fold := func(text string) string { return text }
 			if word == "-iname" {
@@ -58,7 +59,7 @@ func (s *shell) parseExpression(words []string) (steps []func(item) bool, err er
 			}
 			fits, err := glob.Matcher(fold(words[0]))
 			if err != nil {
-				return nil, usageError(err.Error())
+				return nil, tool.UsageError(err.Error())
 			}
 			steps = append(steps, func(it item) bool { return fits(fold(path.Base(it.path))) })
 		default:

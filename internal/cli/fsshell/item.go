@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/glob"
 )
 
@@ -128,7 +129,7 @@ type location struct {
 
 func parseLocation(arg string) (location, error) {
 	if arg == "" || arg == "file:" { // often an unset variable, which must not come to mean "."
-		return location{}, usageError("Can not create a Path from an empty string")
+		return location{}, tool.UsageError("Can not create a Path from an empty string")
 	}
 	l := location{path: arg}
 	if filepath.VolumeName(arg) != "" { // only on Windows
@@ -229,7 +230,7 @@ func (s *shell) expandAll(args []string, expand func(string) ([]item, error)) ([
 	var all []item
 	for _, arg := range args {
 		items, err := expand(arg)
-		if _, misuse := errors.AsType[usageError](err); misuse {
+		if _, misuse := errors.AsType[tool.UsageError](err); misuse {
 			return nil, err
 		}
 		if s.report(err); err == nil {

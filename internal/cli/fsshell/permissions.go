@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
@@ -17,7 +18,7 @@ var chmodCommand = command{
 	run: func(s *shell, given flags, args []string) error {
 		change, ok := parseMode(args[0])
 		if !ok {
-			return usageError("chmod : mode '" + args[0] + "' does not match the expected pattern.")
+			return tool.UsageError("chmod : mode '" + args[0] + "' does not match the expected pattern.")
 		}
 		return s.visitAll(args[1:], given.has("R"), func(it item) error {
 			old := acl.Bits(it.info.Mode())
@@ -38,9 +39,9 @@ var chownCommand = command{
 	run: func(s *shell, given flags, args []string) error {
 		switch names := ownerAndGroup.FindStringSubmatch(args[0]); {
 		case names == nil:
-			return usageError("'" + args[0] + "' does not match expected pattern for [owner][:group].")
+			return tool.UsageError("'" + args[0] + "' does not match expected pattern for [owner][:group].")
 		case names[1]+names[2] == "":
-			return usageError("'" + args[0] + "' does not specify owner or group.")
+			return tool.UsageError("'" + args[0] + "' does not specify owner or group.")
 		default:
 			return s.visitAll(args[1:], given.has("R"), setOwner(names[1], names[2]))
 		}
@@ -53,7 +54,7 @@ var chgrpCommand = command{
 	run: func(s *shell, given flags, args []string) error {
 		names := ownerAndGroup.FindStringSubmatch(":" + strings.TrimSpace(args[0]))
 		if names == nil || names[2] == "" {
-			return usageError("'" + args[0] + "' does not match expected pattern for group")
+			return tool.UsageError("'" + args[0] + "' does not match expected pattern for group")
 		}
 		return s.visitAll(args[1:], given.has("R"), setOwner("", names[2]))
 	},

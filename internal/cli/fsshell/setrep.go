@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/hdfs/admin"
 	"github.com/hyrax-data/hyrax/internal/wait"
 )
@@ -25,7 +26,7 @@ var setrepCommand = command{
 			s.warn("Illegal replication, a positive integer expected")
 			return err
 		} else if replicas < 1 {
-			return usageError("replication must be >= 1")
+			return tool.UsageError("replication must be >= 1")
 		}
 		var awaited []item
 		err = s.visitAll(args[1:], true, inHDFS(func(r *remote, it item) error {

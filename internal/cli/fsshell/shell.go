@@ -84,7 +84,7 @@ func (s *shell) run(word string, args []string) int {
 			err = cmd.run(s, given, args)
 		}
 	}
-	if misuse, ok := errors.AsType[usageError](err); ok {
+	if misuse, ok := errors.AsType[tool.UsageError](err); ok {
 		_ = s.out.Flush()
 		fmt.Fprintf(s.env.Stderr, "%s: %s\n", word, misuse)
 		printUsage(s.env.Stderr)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
@@ -24,7 +25,7 @@ var statCommand = command{
 		format := "%y"
 		if strings.Contains(args[0], "%") {
 			if format, args = args[0], args[1:]; len(args) == 0 {
-				return usageError("Not enough arguments: expected 1 but got 0")
+				return tool.UsageError("Not enough arguments: expected 1 but got 0")
 			}
 		}
 		return s.visitAll(args, given.has("R"), func(it item) error {
@@ -81,7 +82,7 @@ var testCommand = command{
 	switches: "d e f s w r z", minArgs: 1, maxArgs: 1,
 	run: func(s *shell, given flags, args []string) error {
 		if len(given) != 1 {
-			return usageError([]string{"No test flag given", "Only one test flag is allowed"}[min(len(given), 1)])
+			return tool.UsageError([]string{"No test flag given", "Only one test flag is allowed"}[min(len(given), 1)])
 		}
 		items, err := s.expandAll(args, s.expand)
 		s.each(items, func(it item) error {

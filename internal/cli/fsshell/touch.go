@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 )
 
 var touchzCommand = command{
@@ -41,7 +42,7 @@ var touchCommand = command{
 		when := time.Now()
 		if given.has("t") {
 			if when, err = time.ParseInLocation("20060102:150405", given["t"], time.Local); err != nil {
-				return usageError("Unable to parse the specified timestamp " + given["t"] + ". The expected format is yyyyMMdd:HHmmss")
+				return tool.UsageError("Unable to parse the specified timestamp " + given["t"] + ". The expected format is yyyyMMdd:HHmmss")
 			}
 		}
 		accessed, modified := when, when

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
@@ -68,7 +69,7 @@ func (s *shell) volume(l location) (volume, error) {
 	switch l.scheme {
 	case "file":
 		if l.authority != "" {
-			return nil, usageError(fmt.Sprintf("Wrong FS: file://%s%s, expected: file:///", l.authority, l.path))
+			return nil, tool.UsageError(fmt.Sprintf("Wrong FS: file://%s%s, expected: file:///", l.authority, l.path))
 		}
 		return localVolume()
 	case "hdfs", "":

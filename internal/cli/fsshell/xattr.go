@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/xattr"
 )
@@ -22,12 +23,12 @@ var getfattrCommand = command{
 	run: func(s *shell, given flags, args []string) error {
 		encoding := strings.ToLower(cmp.Or(given["e"], "text"))
 		if !among("text hex base64", encoding) {
-			return usageError("Invalid/unsupported encoding option specified: " + given["e"])
+			return tool.UsageError("Invalid/unsupported encoding option specified: " + given["e"])
 		}
 		var names []string
 		if !given.has("d") {
 			if names = []string{given["n"]}; !given.has("n") {
-				return usageError("Must specify '-n name' or '-d' option.")
+				return tool.UsageError("Must specify '-n name' or '-d' option.")
 			}
 		}
 		if err := cmp.Or(onePath(args, "."), checkAttributeNames(names...)); err != nil {
@@ -61,9 +62,9 @@ var setfattrCommand = command{
 		case err != nil:
 			return fmt.Errorf("-v %s: %w", given["v"], err)
 		case given.has("n") && given.has("x"):
-			return usageError("Can not specify both '-n name' and '-x name' option.")
+			return tool.UsageError("Can not specify both '-n name' and '-x name' option.")
 		case !given.has("n") && !given.has("x"):
-			return usageError("Must specify '-n name' or '-x name' option.")
+			return tool.UsageError("Must specify '-n name' or '-x name' option.")
 		}
 		if err := cmp.Or(onePath(args, "."), checkAttributeNames(given["n"]+given["x"])); err != nil {
 			return err
@@ -80,7 +81,7 @@ var setfattrCommand = command{
 func checkAttributeNames(names ...string) error {
 	for _, name := range names {
 		if hdfspb.NamedXAttr(name) == nil {
-			return usageError("An XAttr name must be prefixed with user/trusted/security/system/raw, followed by a '.'")
+			return tool.UsageError("An XAttr name must be prefixed with user/trusted/security/system/raw, followed by a '.'")
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/hdfs/admin"
 	"github.com/hyrax-data/hyrax/internal/java"
 )
@@ -26,19 +27,19 @@ func parseBalancer(args []string) (request admin.Balance, err error) {
 	for request.Threshold = 10; len(args) > 0; args = args[2:] {
 		switch flag := strings.ToLower(args[0]); {
 		case flag != "-threshold" && flag != "-bandwidth" && flag != "-policy":
-			return request, usageError("Hyrax does not support the option " + args[0])
+			return request, tool.UsageError("Hyrax does not support the option " + args[0])
 		case len(args) == 1:
-			return request, usageError(args[0] + " needs a value")
+			return request, tool.UsageError(args[0] + " needs a value")
 		case flag == "-bandwidth":
 			if request.Bandwidth, err = parseSize(args[1], "bandwidth"); err != nil {
 				return request, err
 			}
 		case flag == "-threshold":
 			if request.Threshold, err = strconv.ParseFloat(args[1], 64); err != nil || !(request.Threshold > 0 && request.Threshold <= 100) {
-				return request, usageError("-threshold " + args[1] + ": give a percentage above 0, up to 100")
+				return request, tool.UsageError("-threshold " + args[1] + ": give a percentage above 0, up to 100")
 			}
 		case !strings.EqualFold(args[1], "datanode") && !strings.EqualFold(args[1], "blockpool"): // the same, with one pool
-			return request, usageError("-policy " + args[1] + ": give datanode or blockpool")
+			return request, tool.UsageError("-policy " + args[1] + ": give datanode or blockpool")
 		}
 	}
 	return request, nil

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
@@ -15,13 +16,13 @@ const recoveryPause = 5 * time.Second
 var Debug = program("debug", `recoverLease -path FILE [-retries N]
 Closes a file whose writer is gone, keeping all that it flushed.`, func(s *session, args []string) error {
 	if len(args) == 0 || args[0] != "recoverLease" {
-		return usageError("the only command that Hyrax has is recoverLease")
+		return tool.UsageError("the only command that Hyrax has is recoverLease")
 	}
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	path, tries := flags.String("path", "", ""), flags.Int("retries", 1, "")
 	if flags.Parse(args[1:]) != nil || *path == "" || flags.NArg() > 0 {
-		return usageError("give -path and a file")
+		return tool.UsageError("give -path and a file")
 	}
 	if err := s.connect(); err != nil {
 		return err

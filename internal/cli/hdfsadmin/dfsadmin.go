@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/glob"
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/wait"
@@ -38,7 +39,7 @@ func safeMode(s *session, args []string) error {
 		"wait": pb.SafeModeActionProto_SAFEMODE_GET, "forceexit": pb.SafeModeActionProto_SAFEMODE_FORCE_EXIT,
 	}[strings.ToLower(args[0])]
 	if !known {
-		return usageError("Illegal action " + args[0])
+		return tool.UsageError("Illegal action " + args[0])
 	}
 	for {
 		on, err := s.setSafeMode(action)
@@ -67,7 +68,7 @@ func quotaVerb(space, set bool) func(*session, []string) error {
 			if limit, err = parseSize(args[0], "quota"); err != nil {
 				return err
 			} else if limit == 0 && !space {
-				return usageError(fmt.Sprint("Invalid values for quota : 0 and ", hdfs.KeepQuota))
+				return tool.UsageError(fmt.Sprint("Invalid values for quota : 0 and ", hdfs.KeepQuota))
 			}
 			args = args[1:]
 		}
@@ -106,7 +107,7 @@ func setBalancerBandwidth(s *session, args []string) error {
 
 func saveNamespace(s *session, args []string) error {
 	if len(args) > 0 && args[0] != "-beforeShutdown" {
-		return usageError("Illegal option " + args[0])
+		return tool.UsageError("Illegal option " + args[0])
 	}
 	_, err := pb.SaveNamespace.Call(s.ctx, s.namenode, &pb.SaveNamespaceRequestProto{})
 	return s.confirm(err, "Save namespace successful")
@@ -129,7 +130,7 @@ func listOpenFiles(s *session, args []string) error {
 			args = args[1:]
 			request.Path = new(s.client.Abs(cmp.Or(args[0], "/")))
 		default:
-			return usageError("Illegal option " + args[0])
+			return tool.UsageError("Illegal option " + args[0])
 		}
 	}
 	for first := true; ; first = false {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/hdfs/fsck"
 )
 
@@ -27,11 +28,11 @@ func parseFsck(args []string) (fsck.Options, error) {
 	for _, arg := range args {
 		switch flag := strings.ToLower(strings.ReplaceAll(arg, "-", "")); {
 		case arg == "":
-			return options, usageError("Can not create a Path from an empty string")
+			return options, tool.UsageError("Can not create a Path from an empty string")
 		case arg[0] != '-' && last == "blockid":
 			options.BlockIDs = append(options.BlockIDs, arg)
 		case arg[0] != '-' && options.Path != "":
-			return options, usageError("can only operate on one path at a time '" + arg + "'")
+			return options, tool.UsageError("can only operate on one path at a time '" + arg + "'")
 		case arg[0] != '-':
 			options.Path = arg
 		case slices.Contains(fsck.Flags, flag):
@@ -39,13 +40,13 @@ func parseFsck(args []string) (fsck.Options, error) {
 		case flag == "blockid":
 			options.BlockIDs, last = []string{}, flag
 		case flag == "storagepolicies" || flag == "upgradedomains":
-			return options, usageError("Hyrax does not support the option " + arg)
+			return options, tool.UsageError("Hyrax does not support the option " + arg)
 		default:
-			return options, usageError("Illegal option '" + arg + "'")
+			return options, tool.UsageError("Illegal option '" + arg + "'")
 		}
 	}
 	if len(args) == 0 || options.BlockIDs != nil && len(options.BlockIDs) == 0 {
-		return options, usageError("give a path, or -blockId and a block")
+		return options, tool.UsageError("give a path, or -blockId and a block")
 	}
 	options.Path = cmp.Or(options.Path, "/")
 	return options, nil

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/platform"
 )
@@ -22,13 +23,13 @@ var GetConf = program("getconf", `COMMAND
 
 func runGetConf(s *session, args []string) error {
 	if len(args) == 0 {
-		return usageError("give a command")
+		return tool.UsageError("give a command")
 	}
 	switch command := strings.ToLower(args[0]); {
 	case command == "-confkey" && len(args) == 2:
 		return s.printSetting(args[1])
 	case command == "-confkey" || len(args) > 1:
-		return usageError("incorrect number of arguments")
+		return tool.UsageError("incorrect number of arguments")
 	case command == "-excludefile":
 		return s.printSetting("dfs.hosts.exclude")
 	case command == "-includefile":
@@ -48,7 +49,7 @@ func runGetConf(s *session, args []string) error {
 		}
 		return s.confirm(err, strings.Join(addresses, " "))
 	}
-	return usageError("Unknown command " + args[0])
+	return tool.UsageError("Unknown command " + args[0])
 }
 
 // configuredAddresses needs no running cluster if the settings name one, since scripts use it to start the nodes.

@@ -34,11 +34,6 @@ type session struct {
 	blocks   transfer.Pool
 }
 
-// A usageError is a mistake in the command line.
-type usageError string
-
-func (e usageError) Error() string { return string(e) }
-
 func program(name, usage string, run func(s *session, args []string) error) tool.Main {
 	usage = "Usage: hyrax " + name + " [-conf FILE] [-D NAME=VALUE] [-fs URI] " + usage
 	return func(ctx context.Context, env tool.Env, args []string) int {
@@ -59,7 +54,7 @@ func program(name, usage string, run func(s *session, args []string) error) tool
 			return tool.ExitInterrupted
 		}
 		s.report(err)
-		if _, misuse := errors.AsType[usageError](err); misuse {
+		if _, misuse := errors.AsType[tool.UsageError](err); misuse {
 			fmt.Fprintln(env.Stderr, usage)
 		}
 		return s.code
@@ -113,7 +108,7 @@ func withVerbs(name string, verbs []verb, refused, why string) tool.Main {
 	}
 	return program(name, usage, func(s *session, args []string) error {
 		if len(args) == 0 {
-			return usageError("give a command")
+			return tool.UsageError("give a command")
 		}
 		s.name = strings.TrimPrefix(args[0], "-")
 		i := slices.IndexFunc(verbs, func(v verb) bool { return "-"+v.name == args[0] })
@@ -121,9 +116,9 @@ func withVerbs(name string, verbs []verb, refused, why string) tool.Main {
 		case slices.Contains(strings.Fields(refused), s.name):
 			return errors.New(why)
 		case i < 0:
-			return usageError("Unknown command")
+			return tool.UsageError("Unknown command")
 		case len(args) < verbs[i].least || len(args) > verbs[i].most:
-			return usageError("incorrect number of arguments")
+			return tool.UsageError("incorrect number of arguments")
 		}
 		if err := s.connect(); err != nil {
 			return err
@@ -135,7 +130,7 @@ func withVerbs(name string, verbs []verb, refused, why string) tool.Main {
 func parseSize(text, what string) (int64, error) {
 	n, err := conf.ParseBytes(strings.TrimSpace(text))
 	if err != nil {
-		return 0, usageError(fmt.Sprintf("%q is not a valid value for a %s.", text, what))
+		return 0, tool.UsageError(fmt.Sprintf("%q is not a valid value for a %s.", text, what))
 	}
 	return n, nil
 }

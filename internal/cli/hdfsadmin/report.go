@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	pb "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/java"
 	"github.com/hyrax-data/hyrax/internal/mesh"
@@ -35,7 +36,7 @@ func percent[N int64 | uint64](part, whole N, ofNothing float64) string {
 func report(s *session, args []string) error {
 	for _, arg := range args {
 		if !slices.ContainsFunc(sections, func(title string) bool { return sectionFlag(title) == arg }) {
-			return usageError("Hyrax does not support the option " + arg)
+			return tool.UsageError("Hyrax does not support the option " + arg)
 		}
 	}
 	if err := s.printTotals(); err != nil {

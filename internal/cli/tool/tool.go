@@ -9,6 +9,11 @@ import (
 // ExitInterrupted is the exit code after Ctrl-C.
 const ExitInterrupted = 130
 
+// A UsageError is a mistake in the command line, after which a tool prints its usage.
+type UsageError string
+
+func (e UsageError) Error() string { return string(e) }
+
 // Env is a tool's view of the process.
 type Env struct {
 	Stdin          io.Reader
