@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -85,6 +87,13 @@ func (m Member) Advertised(port Port) Endpoint {
 	return address
 }
 
+// GoesBy reports whether a name is the member's id, or a HOST or a HOST:PORT of its data port, inner or advertised.
+func (m Member) GoesBy(name string) bool {
+	inner, outer := m.Address(Data), m.Advertised(Data)
+	names := []string{m.ID.String(), inner.Host, inner.String(), outer.Host, outer.String()}
+	return slices.ContainsFunc(names, func(own string) bool { return strings.EqualFold(own, name) })
+}
+
 // AddressFor returns the address to hand to the client of a call that came in at the node entry.
 func (m Member) AddressFor(port Port, call rpc.Call, entry ID) Endpoint {
 	if call.Principal.Task || call.Principal.Proof == auth.Node || !call.Local.IsValid() {
@@ -95,4 +104,13 @@ func (m Member) AddressFor(port Port, call rpc.Call, entry ID) Endpoint {
 		address.Host = call.Local.Addr().String() // it has just worked
 	}
 	return address
+}
+
+// IDs returns the members' ids, in the same order.
+func IDs(members []Member) []ID {
+	ids := make([]ID, len(members))
+	for i, member := range members {
+		ids[i] = member.ID
+	}
+	return ids
 }

@@ -2,10 +2,12 @@ package fsshell
 
 import (
 	"fmt"
-	"io/fs"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
+	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 )
 
 var chmodCommand = command{
@@ -16,15 +18,15 @@ var chmodCommand = command{
 	run: func(s *shell, given flags, args []string) error {
 		change, ok := parseMode(args[0])
 		if !ok {
-			return usageError("chmod : mode '" + args[0] + "' does not match the expected pattern.")
+			return tool.UsageError("chmod : mode '" + args[0] + "' does not match the expected pattern.")
 		}
 		return s.visitAll(args[1:], given.has("R"), func(it item) error {
-			old := permissionBits(it.info)
+			old := acl.Bits(it.info.Mode())
 			bits := change(old, it.isDir())
 			if bits == old {
 				return nil
 			}
-			return changing("permissions", it, it.volume.Chmod(it.path, fs.FileMode(bits).Perm()|fs.FileMode(bits>>9)*fs.ModeSticky))
+			return changing("permissions", it, it.volume.Chmod(it.path, acl.FileMode(bits)))
 		})
 	},
 }
@@ -37,9 +39,9 @@ var chownCommand = command{
 	run: func(s *shell, given flags, args []string) error {
 		switch names := ownerAndGroup.FindStringSubmatch(args[0]); {
 		case names == nil:
-			return usageError("'" + args[0] + "' does not match expected pattern for [owner][:group].")
+			return tool.UsageError("'" + args[0] + "' does not match expected pattern for [owner][:group].")
 		case names[1]+names[2] == "":
-			return usageError("'" + args[0] + "' does not specify owner or group.")
+			return tool.UsageError("'" + args[0] + "' does not specify owner or group.")
 		default:
 			return s.visitAll(args[1:], given.has("R"), setOwner(names[1], names[2]))
 		}
@@ -52,7 +54,7 @@ var chgrpCommand = command{
 	run: func(s *shell, given flags, args []string) error {
 		names := ownerAndGroup.FindStringSubmatch(":" + strings.TrimSpace(args[0]))
 		if names == nil || names[2] == "" {
-			return usageError("'" + args[0] + "' does not match expected pattern for group")
+			return tool.UsageError("'" + args[0] + "' does not match expected pattern for group")
 		}
 		return s.visitAll(args[1:], given.has("R"), setOwner("", names[2]))
 	},
@@ -87,16 +89,6 @@ func changing(what string, it item, err error) error {
 	return fmt.Errorf("changing %s of '%s': %s", what, it.shown, describe(err))
 }
 
-const stickyBit = 0o1000
-
-func permissionBits(found info) uint32 {
-	bits := uint32(found.Mode().Perm())
-	if found.Mode()&fs.ModeSticky != 0 {
-		bits |= stickyBit
-	}
-	return bits
-}
-
 // parseMode applies clauses in order, as chmod(1) does. Hadoop keeps only the last for each class of user.
 func parseMode(text string) (change func(bits uint32, dir bool) uint32, ok bool) {
 	if octal := octalMode.FindStringSubmatch(text); octal != nil {
@@ -118,7 +110,7 @@ func parseMode(text string) (change func(bits uint32, dir bool) uint32, ok bool)
 }
 
 var modeLetters = map[rune]uint32{
-	'u': 0o700, 'g': 0o070, 'o': stickyBit | 0o007, 'a': stickyBit | 0o777, 'r': 0o444, 'w': 0o222, 'x': 0o111, 't': stickyBit,
+	'u': 0o700, 'g': 0o070, 'o': acl.Sticky | 0o007, 'a': acl.Sticky | 0o777, 'r': 0o444, 'w': 0o222, 'x': 0o111, 't': acl.Sticky,
 }
 
 func applyClause(bits uint32, dir bool, who, operator, rights string) uint32 {

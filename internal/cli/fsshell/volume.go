@@ -7,12 +7,15 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hyrax-data/hyrax/hdfs"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/locate"
+	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
 // A volume is a file system. Its paths are absolute and slash-separated, and
@@ -66,7 +69,7 @@ func (s *shell) volume(l location) (volume, error) {
 	switch l.scheme {
 	case "file":
 		if l.authority != "" {
-			return nil, usageError(fmt.Sprintf("Wrong FS: file://%s%s, expected: file:///", l.authority, l.path))
+			return nil, tool.UsageError(fmt.Sprintf("Wrong FS: file://%s%s, expected: file:///", l.authority, l.path))
 		}
 		return localVolume()
 	case "hdfs", "":
@@ -91,18 +94,16 @@ func (s *shell) connect(authority string) (volume, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &remote{Client: hdfs.NewClient(cluster).WithContext(s.ctx), ctx: s.ctx, cluster: cluster}
-	r.trashInterval = sync.OnceValues(func() (time.Duration, error) {
-		defaults, err := r.Defaults()
-		return defaults.TrashInterval, err
-	})
+	r := &remote{ctx: s.ctx, cluster: cluster, namenode: cluster.NewClient(hdfspb.ClientProtocol)}
+	r.Client = hdfs.NewClientOver(cluster, r.namenode, &r.datanodes).WithContext(s.ctx)
 	s.clusters[authority] = r
 	return r, nil
 }
 
 func (s *shell) disconnect() {
 	for _, r := range s.clusters {
-		_ = r.Close() // every file is closed, and its outcome known
+		_, _ = r.Close(), r.namenode.Close() // every file is closed, and its outcome known
+		r.datanodes.Close()
 	}
 }
 
@@ -112,7 +113,9 @@ type remote struct {
 	ctx     context.Context
 	cluster *locate.Cluster
 
-	trashInterval func() (time.Duration, error) // asks once
+	// The Client runs over these, so that the calls that it lacks can share its connection.
+	namenode  *rpc.Client
+	datanodes transfer.Pool
 }
 
 func (r *remote) URI() string     { return r.cluster.URI }

@@ -13,6 +13,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
+	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
@@ -29,13 +30,9 @@ type session struct {
 
 	cluster  *locate.Cluster
 	client   *hdfs.Client
-	namenode *rpc.Client
+	namenode *rpc.Client // which client uses too
+	blocks   transfer.Pool
 }
-
-// A usageError is a mistake in the command line.
-type usageError string
-
-func (e usageError) Error() string { return string(e) }
 
 func program(name, usage string, run func(s *session, args []string) error) tool.Main {
 	usage = "Usage: hyrax " + name + " [-conf FILE] [-D NAME=VALUE] [-fs URI] " + usage
@@ -51,12 +48,13 @@ func program(name, usage string, run func(s *session, args []string) error) tool
 		}
 		if s.client != nil {
 			_, _ = s.client.Close(), s.namenode.Close() // every call has had its answer
+			s.blocks.Close()
 		}
 		if ctx.Err() != nil {
 			return tool.ExitInterrupted
 		}
 		s.report(err)
-		if _, misuse := errors.AsType[usageError](err); misuse {
+		if _, misuse := errors.AsType[tool.UsageError](err); misuse {
 			fmt.Fprintln(env.Stderr, usage)
 		}
 		return s.code
@@ -87,7 +85,8 @@ func (s *session) printf(format string, args ...any) { fmt.Fprintf(s.env.Stdout,
 // connect finds the cluster, and opens no connection yet.
 func (s *session) connect() (err error) {
 	if s.cluster, err = locate.Find(s.ctx, locate.Options{Cluster: s.env.Cluster, Settings: s.settings}); err == nil {
-		s.client, s.namenode = hdfs.NewClient(s.cluster).WithContext(s.ctx), s.cluster.NewClient(hdfspb.ClientProtocol)
+		s.namenode = s.cluster.NewClient(hdfspb.ClientProtocol)
+		s.client = hdfs.NewClientOver(s.cluster, s.namenode, &s.blocks).WithContext(s.ctx)
 	}
 	return err
 }
@@ -109,7 +108,7 @@ func withVerbs(name string, verbs []verb, refused, why string) tool.Main {
 	}
 	return program(name, usage, func(s *session, args []string) error {
 		if len(args) == 0 {
-			return usageError("give a command")
+			return tool.UsageError("give a command")
 		}
 		s.name = strings.TrimPrefix(args[0], "-")
 		i := slices.IndexFunc(verbs, func(v verb) bool { return "-"+v.name == args[0] })
@@ -117,9 +116,9 @@ func withVerbs(name string, verbs []verb, refused, why string) tool.Main {
 		case slices.Contains(strings.Fields(refused), s.name):
 			return errors.New(why)
 		case i < 0:
-			return usageError("Unknown command")
+			return tool.UsageError("Unknown command")
 		case len(args) < verbs[i].least || len(args) > verbs[i].most:
-			return usageError("incorrect number of arguments")
+			return tool.UsageError("incorrect number of arguments")
 		}
 		if err := s.connect(); err != nil {
 			return err
@@ -131,7 +130,7 @@ func withVerbs(name string, verbs []verb, refused, why string) tool.Main {
 func parseSize(text, what string) (int64, error) {
 	n, err := conf.ParseBytes(strings.TrimSpace(text))
 	if err != nil {
-		return 0, usageError(fmt.Sprintf("%q is not a valid value for a %s.", text, what))
+		return 0, tool.UsageError(fmt.Sprintf("%q is not a valid value for a %s.", text, what))
 	}
 	return n, nil
 }

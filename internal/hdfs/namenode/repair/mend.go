@@ -28,7 +28,7 @@ func (c *Crew) mend(id namespace.BlockID) error {
 		}
 		census := c.census()
 		health := census.Assess(&block)
-		for _, node := range health.Leaving { // the first request may have gone with a leader
+		for _, node := range health.Leaving { // evicted by the last step, or by an earlier leader
 			c.leader.Ask(node, id)
 		}
 		unchecked := slices.IndexFunc(health.Damaged, func(node namespace.NodeID) bool { return !slices.Contains(checked, node) })
@@ -37,14 +37,14 @@ func (c *Crew) mend(id namespace.BlockID) error {
 			checked = append(checked, health.Damaged[unchecked])
 			_, err = c.confirm(&block, health.Damaged[unchecked], true)
 		case len(remedy.CopyTo) > 0:
-			if err = c.copy(census, &block, remedy.CopyTo[0], append(placement.Shuffle(health.Sources()), health.Damaged...), 0); err != nil {
+			if err = c.copy(census, &block, remedy.CopyTo[0], append(census.Shuffled(health.Sources()), health.Damaged...), 0); err != nil {
 				avoid = append(avoid, remedy.CopyTo[0])
 				for _, source := range health.Sources() { // which may be to blame instead
 					_, _ = c.confirm(&block, source, true)
 				}
 			}
 		case remedy.Evict != 0:
-			err = c.evict(&block, remedy.Evict, health.Live)
+			err = c.evict(census, &block, remedy.Evict, health.Live)
 		case len(health.Leaving) > 0 && health.Expected < int(block.Replication):
 			return errors.New("a node that could take a copy has yet to delete its old one")
 		case len(avoid) == 0:
@@ -145,9 +145,10 @@ func (c *Crew) copy(census *placement.Census, block *namespace.Block, to namespa
 	return c.leader.Commit(&namespace.Relocate{Sightings: news})
 }
 
-func (c *Crew) evict(block *namespace.Block, victim namespace.NodeID, live []namespace.NodeID) error {
+// evict marks a replica as leaving. Its node learns of that only when it is asked to report.
+func (c *Crew) evict(census *placement.Census, block *namespace.Block, victim namespace.NodeID, live []namespace.NodeID) error {
 	command := &namespace.Evict{Replica: block.Sighting(victim, namespace.Absent)}
-	for _, node := range placement.Shuffle(slices.Clone(live)) {
+	for _, node := range census.Shuffled(slices.Clone(live)) {
 		if node == victim || len(command.Keepers) == int(block.Replication) {
 			continue
 		}
@@ -157,9 +158,5 @@ func (c *Crew) evict(block *namespace.Block, victim namespace.NodeID, live []nam
 			command.Keepers = append(command.Keepers, node)
 		}
 	}
-	err := c.leader.Commit(command) // which counts the keepers
-	if err == nil {
-		c.leader.Ask(victim, block.ID)
-	}
-	return err
+	return c.leader.Commit(command) // which counts the keepers
 }
