@@ -22,6 +22,8 @@ const (
 	handshakeTimeout = 30 * time.Second
 	maxClientID      = 64
 	maxReplyHeader   = 1 << 10
+	// A connection remembers the first few targets of its calls.
+	maxRoutes, maxRouteLength = 16, 128
 
 	// A quick call that takes longer than quickTime has met the disk, so the next few run side by side instead.
 	quickTime    = time.Millisecond
@@ -35,8 +37,9 @@ type serverConn struct {
 	reader *bufio.Reader
 	writer *frameWriter
 
-	unflushed int // about how many bytes the reader has queued
-	penalty   int // how many more quick calls go to workers
+	routes    map[string]route // by their encoding
+	unflushed int              // about how many bytes the reader has queued
+	penalty   int              // how many more quick calls go to workers
 
 	slots    chan struct{}  // one for each call that is not answered at once
 	working  sync.WaitGroup // its workers
@@ -46,7 +49,10 @@ type serverConn struct {
 
 func newServerConn(s *Server, conn net.Conn) *serverConn {
 	direct := platform.Direct(conn)
-	return &serverConn{server: s, conn: conn, reader: bufio.NewReaderSize(direct, readBufferSize), writer: newFrameWriter(direct), slots: make(chan struct{}, s.limits.Calls)}
+	return &serverConn{
+		server: s, conn: conn, reader: bufio.NewReaderSize(direct, readBufferSize), writer: newFrameWriter(direct),
+		routes: map[string]route{}, slots: make(chan struct{}, s.limits.Calls),
+	}
 }
 
 func (c *serverConn) serve(authenticator Authenticator) {
@@ -156,7 +162,7 @@ func (c *serverConn) serveCalls(call Call) error {
 		call.ClientID, call.ID = header.ClientId, header.GetCallId()
 		call.Attempt = uint64(max(header.GetRetryCount(), 0)) << 32 // nodes count in the lower half
 		callCtx := WithCall(ctx, call)
-		request := parseRequest(header, rest)
+		request := c.parseRequest(header, rest)
 		if held == 0 && c.answerAtOnce(callCtx, header, &request) {
 			continue
 		}
@@ -167,14 +173,18 @@ func (c *serverConn) serveCalls(call Call) error {
 		if held == 0 && c.start(callCtx, header, &request) {
 			continue
 		}
-		c.inWorker(func() {
-			response, err := c.invoke(callCtx, &request)
-			c.server.release(held)
-			c.reply(header, request.route, response, err)
-			_ = c.writer.flush(len(c.slots) > 1)
-			c.freeSlots(1)
-		})
+		c.serveInWorker(callCtx, header, request, held)
 	}
+}
+
+func (c *serverConn) serveInWorker(ctx context.Context, header *rpcpb.RpcRequestHeaderProto, r request, held int64) {
+	c.inWorker(func() {
+		response, err := c.invoke(ctx, &r)
+		c.server.release(held)
+		c.reply(header, r.route, response, err)
+		_ = c.writer.flush(len(c.slots) > 1)
+		c.freeSlots(1)
+	})
 }
 
 func (c *serverConn) takeSlot(ctx context.Context) error {
@@ -239,19 +249,37 @@ type request struct {
 	err      error
 }
 
-func parseRequest(header *rpcpb.RpcRequestHeaderProto, rest []byte) request {
+func (c *serverConn) parseRequest(header *rpcpb.RpcRequestHeaderProto, rest []byte) request {
 	if header.GetRpcKind() != rpcpb.RpcKindProto_RPC_PROTOCOL_BUFFER {
 		return request{err: Errorf(classServer, "calls of kind %s are not served: use protobuf RPC", header.GetRpcKind())}
 	}
-	var target rpcpb.RequestHeaderProto
-	rest, err := decodePart(rest, &target)
+	var r request
+	target, rest, err := nextPart(rest)
 	if err == nil {
-		rest, _, err = nextPart(rest)
+		r.route, err = c.routeOf(target)
+	}
+	if err == nil {
+		r.argument, _, err = nextPart(rest)
 	}
 	if err != nil {
 		return request{err: Errorf(classServer, "%v", err)}
 	}
-	return request{route: route{target.GetDeclaringClassProtocolName(), target.GetMethodName()}, argument: rest}
+	return r
+}
+
+func (c *serverConn) routeOf(encoded []byte) (route, error) {
+	r, known := c.routes[string(encoded)]
+	if known {
+		return r, nil
+	}
+	var target rpcpb.RequestHeaderProto
+	if err := target.UnmarshalVT(encoded); err != nil {
+		return r, fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	if r = (route{target.GetDeclaringClassProtocolName(), target.GetMethodName()}); len(c.routes) < maxRoutes && len(encoded) <= maxRouteLength {
+		c.routes[string(encoded)] = r
+	}
+	return r, nil
 }
 
 func (c *serverConn) invoke(ctx context.Context, r *request) ([]byte, error) {
@@ -269,12 +297,14 @@ func (c *serverConn) reply(request *rpcpb.RpcRequestHeaderProto, r route, respon
 	if len(response) > MaxMessage-maxReplyHeader {
 		err = Errorf(classServer, "the response to %s has %d bytes, over the limit of %d: ask for less at a time", r.method, len(response), MaxMessage)
 	}
-	header := responseHeader(request)
 	if err == nil {
-		c.writer.queue(mustEncode(header), response)
+		header := responseHeader(request)
+		var encoded [maxClientID + 32]byte                   // on the stack, as the header then is
+		size, _ := header.MarshalToSizedBufferVT(encoded[:]) // its required fields are set
+		c.writer.queue(encoded[len(encoded)-size:], response)
 		return
 	}
-	remote, code := toRemote(err), rpcpb.RpcResponseHeaderProto_ERROR_APPLICATION
+	header, remote, code := responseHeader(request), toRemote(err), rpcpb.RpcResponseHeaderProto_ERROR_APPLICATION
 	switch remote.Class {
 	case ClassNoSuchMethod:
 		code = rpcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_METHOD

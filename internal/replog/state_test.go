@@ -1,0 +1,70 @@
+package replog
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"pgregory.net/rapid"
+
+	_ "github.com/hyrax-data/hyrax/internal/seeded"
+)
+
+// The cache and the filters are so small here that they turn over all the time.
+func TestCommandsSeeWhatAMapWould(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := newGroup(Config{FS: vfs.NewMem(), Dir: "/", CacheSize: 1 << 20})
+		var err error
+		if g.store, err = openStore(g); err != nil {
+			t.Fatal(err)
+		}
+		defer g.store.close()
+		g.store.cache.limit = 300
+		a, model := g.newApplier(), map[string]string{}
+		check := func(errs ...error) {
+			if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+				t.Fatal(errs[i])
+			}
+		}
+		check(a.load())
+		for index := range uint64(60) {
+			a.begin()
+			next := maps.Clone(model)
+			for range rapid.IntRange(1, 6).Draw(t, "steps") {
+				key := fmt.Sprintf("%s%02d", rapid.SampledFrom([]string{"aa", "ab"}).Draw(t, "family"), rapid.Uint64Range(index/3, index/2+4).Draw(t, "id"))
+				if got, found := a.tx.Get([]byte(key)); string(got) != next[key] || found != (next[key] != "") {
+					t.Fatalf("%s is %q, want %q", key, got, next[key])
+				}
+				switch rapid.IntRange(0, 5).Draw(t, "step") {
+				case 0:
+					a.tx.Delete([]byte(key))
+					delete(next, key)
+				case 1:
+					var keys []string
+					a.tx.Scan([]byte("a"), nil, func(key, _ []byte) bool { keys = append(keys, string(key)); return true })
+					if want := slices.Sorted(maps.Keys(next)); !slices.Equal(keys, want) {
+						t.Fatalf("a scan gives %v, want %v", keys, want)
+					}
+				default:
+					next[key] = strings.Repeat("v", int(index)+1)
+					a.tx.Set([]byte(key), []byte(next[key]))
+				}
+			}
+			end := rapid.IntRange(0, 19).Draw(t, "end")
+			if end%4 == 0 {
+				a.tx.pending.undo()
+			} else {
+				model = next
+			}
+			if check(a.end(index+1, 1)); end >= 8 {
+				check(a.flush())
+			}
+			if end == 19 {
+				check(a.load()) // as after a restart
+			}
+		}
+	})
+}
