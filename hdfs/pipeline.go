@@ -18,7 +18,7 @@ const (
 	// heartbeatEvery keeps the nodes from timing out an idle writer.
 	heartbeatEvery = 20 * time.Second
 	// hyraxPool starts the block pool's name on a Hyrax cluster, whose nodes pulse.
-	hyraxPool = "BP-hyrax"
+	hyraxPool = hdfspb.BlockPool
 )
 
 // A packet is kept until it is acked, to be sent again after a recovery.

@@ -121,8 +121,8 @@ func describeLoss(out io.Writer, done node.Recovered) {
 	if done.Backup != "" {
 		fmt.Fprintf(out, "%s holds cluster %s as it was on %s.\n", done.Backup, done.Cluster, when)
 		fmt.Fprintln(out, "Every change to files since then is undone. Blocks that were written since stay on the disks, unused;")
-		fmt.Fprintln(out, "those of files that were deleted since are gone, and a file that was truncated since may hold other bytes than it did.")
-		fmt.Fprintln(out, "`hyrax fsck /` lists the files that lack blocks, and marks as CHANGED those that were written to since.")
+		fmt.Fprintln(out, "the bytes that were deleted or truncated since are gone, and reading them fails.")
+		fmt.Fprintln(out, "`hyrax fsck /` lists the files that lack blocks, and marks as CHANGED those that were appended to since.")
 		return
 	}
 	fmt.Fprintf(out, "This node has the namespace of cluster %s up to entry %d of term %d", done.Cluster, done.End.Index, done.End.Term)

@@ -88,7 +88,7 @@ type Block struct {
 	Live, Retiring, Damaged, Unreachable []mesh.ID
 	// OneRack is set if the block should span two racks, and could, but does not.
 	OneRack bool
-	// Altered is set if the block was changed after the state that was restored. If it was truncated, it holds other bytes.
+	// Altered is set if the block was appended to after the state that was restored.
 	Altered bool
 }
 

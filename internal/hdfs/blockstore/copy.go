@@ -37,8 +37,8 @@ func (c *Copy) Write(offset int64, data, sums []byte) error { return c.draft.Wri
 
 // Publish makes the copy the node's replica, durably, as Finalized or
 // Interrupted. One that is there stays if its stamp is later, or if keep says
-// so. Publish returns what the node then holds.
-func (c *Copy) Publish(state State, keep func(Replica) bool) (Replica, error) {
+// so. Cuts are those of the source. Publish returns what the node then holds.
+func (c *Copy) Publish(state State, cuts Cuts, keep func(Replica) bool) (Replica, error) {
 	s, w, id := c.store, c.draft, c.draft.id&^draftBit
 	var next *descriptor
 	if err := w.do(func() (err error) { next, err = w.synced(); return err }); err != nil {
@@ -50,6 +50,7 @@ func (c *Copy) Publish(state State, keep func(Replica) bool) (Replica, error) {
 		return old, err
 	}
 	next.ID, next.State = id, state
+	next.Cuts = Cuts{min(cuts.Last, next.Stamp), cuts.Kept} // the source may be ahead
 	err = w.do(func() error {
 		for _, v := range s.working() {
 			if err := v.Delete(id); err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // tiny makes a few kilobytes go through every path: spills, rolls, checkpoints and compactions.
-var tiny = limits{packed: 3000, extents: 4, segment: 8 << 10, replayBytes: 12 << 10, replayCount: 6, writeBehind: 1000, noBackground: true}
+var tiny = limits{packed: 3000, extents: 4, segment: 8 << 10, ahead: 1500, replayBytes: 12 << 10, replayCount: 6, writeBehind: 1000, noBackground: true}
 
 var scheme = checksum.Default
 

@@ -49,6 +49,7 @@ type index struct {
 
 	mu       sync.RWMutex
 	db       *pebble.DB
+	highest  uint64 // no saved block has a higher id, so a new block needs no search
 	closed   bool
 	failures chan error // of Pebble's background work
 }
@@ -122,10 +123,13 @@ func (x *index) load() (snapshot, error) {
 			unsettled = append(unsettled, id)
 			return true, nil
 		}))
-	if version != formatVersion {
-		return loaded, fmt.Errorf("the block index has format %d, and this Hyrax reads %d: run a newer Hyrax", version, formatVersion)
+	if version > formatVersion {
+		return loaded, fmt.Errorf("the block index has format %d, and this Hyrax reads up to %d: run a newer Hyrax", version, formatVersion)
 	}
 	x.position = loaded.position
+	if err == nil {
+		err = x.findHighest()
+	}
 	for _, id := range unsettled {
 		if err == nil {
 			loaded.descriptors[id], err = x.get(id)
@@ -134,13 +138,27 @@ func (x *index) load() (snapshot, error) {
 	return loaded, err
 }
 
+func (x *index) findHighest() error {
+	iter, err := x.db.NewIter(&pebble.IterOptions{LowerBound: key(replicaPrefix, 0), UpperBound: key(replicaPrefix, draftBit)})
+	if err == nil {
+		if iter.Last() {
+			x.highest = binary.BigEndian.Uint64(iter.Key()[1:])
+		}
+		err = iter.Close()
+	}
+	if err != nil {
+		return x.damaged(err)
+	}
+	return nil
+}
+
 func (x *index) get(id uint64) (*descriptor, error) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	if x.closed {
 		return nil, ErrClosed
 	}
-	if x.db == nil {
+	if x.db == nil || id > x.highest && id < draftBit {
 		return absent(id), nil
 	}
 	value, closer, err := x.db.Get(key(replicaPrefix, id))
@@ -198,7 +216,9 @@ func (x *index) save(changes snapshot) error {
 		}
 	}
 	var buf []byte
+	var highest uint64
 	for id, d := range changes.descriptors {
+		highest = max(highest, id&^draftBit)
 		buf = d.encode(buf[:0])
 		put(key(replicaPrefix, id), buf, d.State != gone)
 		if d.unsettled() {
@@ -222,6 +242,9 @@ func (x *index) save(changes snapshot) error {
 		buf = binary.AppendUvarint(buf, field)
 	}
 	put(key(summaryKey, 0), buf, true)
+	x.mu.Lock()
+	x.highest = max(x.highest, highest)
+	x.mu.Unlock()
 	if err := batch.Commit(pebble.NoSync); err != nil {
 		return err
 	}

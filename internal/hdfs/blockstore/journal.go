@@ -16,7 +16,11 @@ import (
 	"github.com/hyrax-data/hyrax/internal/durable"
 )
 
-const segmentSuffix = ".journal"
+const (
+	segmentSuffix = ".journal"
+	// While syncs cover less than smallSync bytes, the file's growth is half of their cost. It then grows ahead of the records.
+	smallSync = 64 << 10
+)
 
 // A journal appends records to numbered segment files and syncs them in
 // groups. volume.mu guards all of it but sync, read and remove, which anyone may call.
@@ -24,6 +28,7 @@ type journal struct {
 	fs    vfs.FS
 	dir   string
 	limit int64
+	ahead int64 // see smallSync
 
 	sizes map[uint32]int64 // of the segments on disk
 	next  uint32           // number of the next segment
@@ -31,6 +36,7 @@ type journal struct {
 
 	end     atomic.Uint64 // position after the last record
 	durable atomic.Uint64 // position up to which the journal is synced
+	small   atomic.Bool   // whether the last sync was
 	failure atomic.Pointer[error]
 
 	reading openSegments
@@ -102,9 +108,21 @@ func (j *journal) write(d *descriptor, sums, data []byte) (int64, error) {
 		return 0, err
 	}
 	size := int64(len(*buf))
-	j.sizes[start.segment()] = start.offset() + size
+	j.grow(start.segment(), start.offset()+size)
 	j.end.Add(uint64(size))
 	return size, nil
+}
+
+// grow notes where the open segment's records end.
+func (j *journal) grow(segment uint32, end int64) {
+	if end <= j.sizes[segment] {
+		return
+	}
+	j.sizes[segment] = end
+	// A short write leaves zeros that are not counted, and that later records overwrite.
+	if ahead := min(end+j.ahead, j.limit); j.small.Load() && ahead > end && durable.WriteZeros(j.file, end, ahead) == nil {
+		j.sizes[segment] = ahead
+	}
 }
 
 // buffers holds scratch space, which the collector takes back from an idle store.
@@ -128,7 +146,7 @@ func (j *journal) sync(upTo position) error {
 		j.failure.Store(&err)
 		return err
 	}
-	j.durable.Store(end)
+	j.small.Store(end-j.durable.Swap(end) < smallSync)
 	return nil
 }
 
@@ -169,7 +187,7 @@ func (j *journal) roll() error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteAt(encodeSegmentHeader(j.next, salt), 0); err == nil {
+	if _, err = file.WriteAt(encodeSegmentHeader(formatVersion, j.next, salt), 0); err == nil {
 		err = errors.Join(file.SyncData(), durable.SyncDir(j.fs, j.dir))
 	}
 	if err != nil {

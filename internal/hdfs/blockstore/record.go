@@ -11,7 +11,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/checksum"
 )
 
-// A segment is a header and then records. Numbers are 32 bits, little-endian.
+// A segment is a header, records, and perhaps zeros. Numbers are 32 bits, little-endian.
 //
 //	segment  "HYRAXBLK" | version | number | salt | CRC32C
 //	record   salt | CRC32C | durable | payload length | payload CRC32C | descriptor length | payload | descriptor
@@ -22,7 +22,7 @@ import (
 // the segment was synced when the record was written.
 const (
 	segmentMagic      = "HYRAXBLK"
-	formatVersion     = 1
+	formatVersion     = 2 // 1 had no Cuts
 	segmentHeaderSize = 24
 	recordHeaderSize  = 24
 	maxPayload        = 8 << 20
@@ -33,8 +33,8 @@ var le = binary.LittleEndian
 
 func crc(sum uint32, data []byte) uint32 { return checksum.Default.Extend(sum, data) }
 
-func encodeSegmentHeader(segment, salt uint32) []byte {
-	header := le.AppendUint32(le.AppendUint32(le.AppendUint32([]byte(segmentMagic), formatVersion), segment), salt)
+func encodeSegmentHeader(version, segment, salt uint32) []byte {
+	header := le.AppendUint32(le.AppendUint32(le.AppendUint32([]byte(segmentMagic), version), segment), salt)
 	return le.AppendUint32(header, crc(0, header))
 }
 
@@ -67,10 +67,10 @@ type record struct {
 
 // A segmentReader parses one segment through a window of bounded size.
 type segmentReader struct {
-	file   io.ReaderAt
-	number uint32
-	size   int64
-	salt   uint32
+	file          io.ReaderAt
+	number        uint32
+	size          int64
+	salt, version uint32
 
 	window      []byte
 	windowStart int64
@@ -87,11 +87,11 @@ func newSegmentReader(file io.ReaderAt, number uint32, size int64) (*segmentRead
 	if _, err := file.ReadAt(header, 0); err != nil {
 		return nil, err
 	}
-	if version := le.Uint32(header[8:]); string(header[:8]) == segmentMagic && version > formatVersion {
-		return nil, fmt.Errorf("journal segment %d has format %d, and this Hyrax reads up to %d: run a newer Hyrax", number, version, formatVersion)
+	if r.version = le.Uint32(header[8:]); string(header[:8]) == segmentMagic && r.version > formatVersion {
+		return nil, fmt.Errorf("journal segment %d has format %d, and this Hyrax reads up to %d: run a newer Hyrax", number, r.version, formatVersion)
 	}
 	r.salt = le.Uint32(header[16:])
-	if !bytes.Equal(header, encodeSegmentHeader(number, r.salt)) {
+	if !bytes.Equal(header, encodeSegmentHeader(r.version, number, r.salt)) {
 		return nil, fmt.Errorf("%w: the header of journal segment %d; move that file away to start without the replicas in it", ErrCorrupt, number)
 	}
 	return r, nil
@@ -138,12 +138,29 @@ func (r *segmentReader) parse(offset int64) (record, error) {
 	return rec, err
 }
 
+// skipZeros returns the first place from offset on that is not a zero, or the segment's size.
+func (r *segmentReader) skipZeros(offset int64) (int64, error) {
+	for offset < r.size {
+		buf, err := r.bytes(offset, min(4096, r.size-offset))
+		if err != nil {
+			return 0, err
+		}
+		rest := bytes.TrimLeft(buf, "\x00")
+		if offset += int64(len(buf) - len(rest)); len(rest) > 0 {
+			break
+		}
+	}
+	return offset, nil
+}
+
 // each visits the records from offset on, stepping over whatever is not one.
 func (r *segmentReader) each(offset int64, visit func(record) error) error {
 	for offset+recordHeaderSize <= r.size {
 		rec, err := r.parse(offset)
 		if errors.Is(err, errNoRecord) {
-			offset++
+			if offset, err = r.skipZeros(offset + 1); err != nil { // a salt's first byte is odd
+				return err
+			}
 			continue
 		}
 		if err == nil {

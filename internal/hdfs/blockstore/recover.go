@@ -96,7 +96,11 @@ func (s *volume) replay(from position, last bool, unsettled map[uint64]*descript
 		return err
 	}
 	j.next = segment + 1
-	if last && end == r.size && r.salt != 0 {
+	unused, err := r.skipZeros(end)
+	if err != nil {
+		return diskError(err)
+	}
+	if last && unused == r.size && r.version == formatVersion {
 		j.salt = r.salt
 		j.use(file, at(segment, end))
 		return nil

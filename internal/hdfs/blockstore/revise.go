@@ -153,6 +153,7 @@ func (w *Writer) revise(r Revision, state State) error {
 	next.Stamp, next.State = r.Stamp, state
 	var sums, data []byte
 	if r.Excess == Cut && r.Length < next.Length {
+		next.Cuts = next.Cuts.and(r.Stamp, r.Length)
 		if sums, data, err = w.cut(next, r.Length); err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ func TestARefusedRevisionLeavesTheWriterAlone(t *testing.T) {
 	must(t, extend(w, content(1, 700), 600), w.Finalize())
 	for range 2 {
 		replica, err := s.Settle(Revision{ID: 1, Oldest: 5, Stamp: 7, Length: 10, Excess: Cut})
-		if must(t, err); replica != (Replica{ID: 1, Stamp: 7, Length: 10, State: Finalized}) {
+		if must(t, err); replica != (Replica{ID: 1, Stamp: 7, Length: 10, State: Finalized, Cuts: Cuts{7, 10}}) {
 			t.Errorf("settled as %+v", replica)
 		}
 	}
@@ -56,7 +56,7 @@ func TestAReaderOfAnOlderViewMarksNothing(t *testing.T) {
 			flip(t, s.cfg.FS, v.plainPath(d, dataSuffix), 4000)
 			c, err := s.Copy(1, 1, scheme)
 			must(t, err, c.Write(0, content(1, 5000), scheme.Append(nil, content(1, 5000))))
-			_, err = c.Publish(Finalized, func(Replica) bool { return false })
+			_, err = c.Publish(Finalized, Cuts{}, func(Replica) bool { return false })
 			return err
 		},
 	} {
@@ -108,4 +108,21 @@ func TestThousandsOfSyncsToOneBlockStayCheap(t *testing.T) {
 		t.Errorf("%d syncs took %d fsyncs, %d opens and %d bytes of journal", syncs, fsyncs, opens, journal)
 	}
 	expect(t, s, 1, len(data))
+}
+
+func TestCutsOutlastARestartAndAnAppend(t *testing.T) {
+	disk := vfs.NewMem()
+	s := openStore(t, Config{FS: disk})
+	must(t, put(s, 1, 900))
+	for stamp, length := range []int{2: 600, 3: 700} {
+		if length > 0 {
+			w, err := s.Reopen(Revision{ID: 1, Stamp: uint64(stamp), Length: int64(length), Excess: Cut})
+			must(t, err, extend(w, content(1, 1000), length), w.Finalize())
+		}
+	}
+	must(t, s.Close())
+	replica, err := openStore(t, Config{FS: disk}).Stat(1)
+	if must(t, err); !replica.Cuts.Spare(1, 600) || replica.Cuts.Spare(1, 601) || replica.Cuts.Spare(2, 701) || !replica.Cuts.Spare(3, 1000) {
+		t.Errorf("it has %+v", replica.Cuts)
+	}
 }

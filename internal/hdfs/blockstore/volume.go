@@ -18,6 +18,7 @@ type limits struct {
 	packed       int64 // bytes of a replica that the journal may hold
 	extents      int   // pieces that those bytes may be in
 	segment      int64 // size at which a segment ends
+	ahead        int64 // zeros written past the journal's end
 	replayBytes  int64 // journal written between checkpoints
 	replayCount  int   // replicas changed between checkpoints
 	writeBehind  int64 // bytes between hints to start writing a plain file out
@@ -25,7 +26,7 @@ type limits struct {
 }
 
 var defaultLimits = limits{
-	packed: 1 << 20, extents: maxExtents, segment: 64 << 20,
+	packed: 1 << 20, extents: maxExtents, segment: 64 << 20, ahead: 256 << 10,
 	replayBytes: 32 << 20, replayCount: 8192, writeBehind: 4 << 20,
 }
 
@@ -66,7 +67,7 @@ func openVolume(cfg Config) (*volume, error) {
 		cfg:       cfg,
 		index:     &index{fs: cfg.FS, dir: cfg.FS.PathJoin(cfg.Dir, "index"), logger: cfg.Logger},
 		space:     space{fs: cfg.FS, dir: cfg.Dir, reserve: cfg.Reserve},
-		journal:   &journal{fs: cfg.FS, dir: cfg.FS.PathJoin(cfg.Dir, "journal"), limit: cfg.limits.segment},
+		journal:   &journal{fs: cfg.FS, dir: cfg.FS.PathJoin(cfg.Dir, "journal"), limit: cfg.limits.segment, ahead: cfg.limits.ahead},
 		recent:    map[uint64]*descriptor{},
 		touched:   map[uint32]bool{},
 		writers:   map[uint64]*Writer{},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -97,7 +98,7 @@ func (s *Server) takeTransfer(conn *transfer.Conn, request *hdfspb.OpWriteBlockP
 	if err := receiveCopy(conn, incoming, scheme, new(int64), length, func(int) error { return nil }); err != nil {
 		return refusal(err)
 	}
-	held, err := incoming.Publish(state, func(old blockstore.Replica) bool { return sound(old, stamp, length) })
+	held, err := incoming.Publish(state, unknownCuts, func(old blockstore.Replica) bool { return sound(old, stamp, length) })
 	if err == nil && held.Stamp != stamp {
 		err = fmt.Errorf("block %d has a later stamp here: %w", held.ID, blockstore.ErrExists)
 	}
@@ -175,7 +176,7 @@ func (s *Server) fetch(ctx context.Context, order *heartbeat.Fetch) (*heartbeat.
 		before = copied.length
 		for _, source := range order.From {
 			if err = s.pull(ctx, order, mesh.ID(source), &copied); err == nil {
-				held, err = copied.Publish(blockstore.Finalized, keep)
+				held, err = copied.Publish(blockstore.Finalized, s.cutsAt(ctx, mesh.ID(source), order.Block), keep)
 				return new(heartbeat.Describe(held)), err
 			} else if ctx.Err() != nil || errors.Is(err, blockstore.ErrFull) {
 				return nil, err
@@ -186,6 +187,19 @@ func (s *Server) fetch(ctx context.Context, order *heartbeat.Fetch) (*heartbeat.
 		}
 	}
 	return nil, fmt.Errorf("no node gave byte %d of block %d: %w", copied.length, order.Block, errors.Join(slices.Collect(maps.Values(failures))...))
+}
+
+// unknownCuts vouch for no earlier version of a block.
+var unknownCuts = blockstore.Cuts{Last: math.MaxUint64}
+
+func (s *Server) cutsAt(ctx context.Context, source mesh.ID, block uint64) blockstore.Cuts {
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.silence)
+	defer cancel()
+	replica, err := heartbeat.InspectMethod.Call(ctx, s.cfg.Mesh.To(source), &heartbeat.Inspect{Block: block})
+	if err != nil || replica.Missing {
+		return unknownCuts
+	}
+	return replica.Cuts
 }
 
 // partialCopy is a copy that several sources may add to. It starts with the first that answers.

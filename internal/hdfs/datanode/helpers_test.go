@@ -204,7 +204,14 @@ func (w *writer) send(p transfer.Packet, data []byte) error {
 // read returns a range, having checked the stream as Hadoop's client does.
 func read(t testing.TB, conn *transfer.Conn, block uint64, offset, length int) []byte {
 	t.Helper()
-	response, err := request(conn, transfer.OpRead, readRequest(block, offset, length))
+	return readVersion(t, conn, block, 5, offset, length)
+}
+
+func readVersion(t testing.TB, conn *transfer.Conn, block, stamp uint64, offset, length int) []byte {
+	t.Helper()
+	question := readRequest(block, offset, length)
+	question.Header.BaseHeader.Block.GenerationStamp = &stamp
+	response, err := request(conn, transfer.OpRead, question)
 	must(t, err)
 	start := int64(response.GetReadOpChecksumInfo().GetChunkOffset())
 	var all []byte

@@ -37,10 +37,10 @@ func wantReplica(t *testing.T, nodes []*node, stamp uint64, state blockstore.Sta
 	t.Helper()
 	for i, n := range nodes {
 		got, err := n.store.Stat(1)
-		if must(t, err); got != (blockstore.Replica{ID: 1, Stamp: stamp, Length: int64(len(data)), State: state}) {
+		if must(t, err); got != (blockstore.Replica{ID: 1, Stamp: stamp, Length: int64(len(data)), State: state, Cuts: got.Cuts}) {
 			t.Fatalf("node %d has %+v, want stamp %d, state %d and %d bytes", i, got, stamp, state, len(data))
 		}
-		if !bytes.Equal(read(t, n.dial(t), 1, 0, len(data)), data) {
+		if !bytes.Equal(readVersion(t, n.dial(t), 1, stamp, 0, len(data)), data) {
 			t.Fatalf("node %d has other bytes", i)
 		}
 	}
@@ -177,7 +177,7 @@ func TestFetch(t *testing.T) {
 	}
 	wantReplica(t, nodes[2:], 6, blockstore.Finalized, data[:length])
 	for _, stamp := range []uint64{5, 6} { // needs no source
-		if held, err := fetch(stamp, 0); err != nil || *held != (heartbeat.Replica{Block: 1, Stamp: 6, Length: int64(length), Finalized: true}) {
+		if held, err := fetch(stamp, 0); err != nil || *held != (heartbeat.Replica{Block: 1, Stamp: 6, Length: int64(length), Finalized: true, Cuts: blockstore.Cuts{Last: 6}}) {
 			t.Errorf("got %+v, %v", held, err)
 		}
 	}

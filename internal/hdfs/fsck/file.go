@@ -79,7 +79,7 @@ func (c *checker) checkBlocks(name string, file admin.Entry) bool {
 				fullName(block), file.Replication, len(block.Live), retired, len(block.Retiring)-retired)
 		}
 		if block.Altered {
-			remark(" CHANGED after the metadata that was restored: %s. If the file was truncated since, it now holds other bytes. Check it, and write it again.\n", fullName(block))
+			remark(" CHANGED after the metadata that was restored: %s. It reads as it was then, without what was appended since.\n", fullName(block))
 		}
 		if block.OneRack {
 			remark(" Replica placement policy is violated for %s. Block should be additionally replicated on 1 more rack(s).\n", fullName(block))

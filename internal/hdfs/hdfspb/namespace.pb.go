@@ -9,12 +9,13 @@
 package hdfspb
 
 import (
-	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (

@@ -6,10 +6,11 @@ package hdfspb
 
 import (
 	fmt "fmt"
+	io "io"
+
 	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	io "io"
 )
 
 const (

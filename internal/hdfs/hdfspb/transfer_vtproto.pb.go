@@ -7,10 +7,11 @@ package hdfspb
 import (
 	binary "encoding/binary"
 	fmt "fmt"
+	io "io"
+
 	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	io "io"
 )
 
 const (

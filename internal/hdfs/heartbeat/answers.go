@@ -47,5 +47,5 @@ func answer(block uint64, replica blockstore.Replica, err error) (*Replica, erro
 
 // Describe gives a replica as the NameNode hears of it.
 func Describe(r blockstore.Replica) Replica {
-	return Replica{Block: r.ID, Stamp: r.Stamp, Length: r.Length, Finalized: r.State == blockstore.Finalized, Corrupt: r.Corrupt}
+	return Replica{Block: r.ID, Stamp: r.Stamp, Length: r.Length, Finalized: r.State == blockstore.Finalized, Corrupt: r.Corrupt, Cuts: r.Cuts}
 }

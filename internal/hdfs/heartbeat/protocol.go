@@ -10,7 +10,10 @@
 //     the block finished.
 package heartbeat
 
-import "github.com/hyrax-data/hyrax/internal/rpc"
+import (
+	"github.com/hyrax-data/hyrax/internal/hdfs/blockstore"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+)
 
 const protocol = "hyrax.hdfs.Heartbeat"
 
@@ -62,9 +65,10 @@ type Orders struct {
 type Replica struct {
 	Block, Stamp uint64
 	Length       int64
-	Missing      bool `cbor:",omitempty"`
-	Finalized    bool `cbor:",omitempty"`
-	Corrupt      bool `cbor:",omitempty"`
+	Missing      bool            `cbor:",omitempty"`
+	Finalized    bool            `cbor:",omitempty"`
+	Corrupt      bool            `cbor:",omitempty"`
+	Cuts         blockstore.Cuts `cbor:",omitzero"`
 	// Unsure answers an Inspect for a replica that is Missing, but may be on a disk that has failed.
 	Unsure bool `cbor:",omitempty"`
 }

@@ -14,12 +14,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 )
 
-const (
-	blockPool = "BP-hyrax"
-	// aclBit in a permission tells clients before 3.0 that there is an ACL.
-	aclBit        = 1 << 12
-	tokenLifetime = 10 * time.Hour
-)
+const tokenLifetime = 10 * time.Hour
 
 func status(name string, n *namespace.Inode) *pb.HdfsFileStatusProto {
 	// The message wants a pointer to each field. This way they take one allocation.
@@ -46,7 +41,7 @@ func status(name string, n *namespace.Inode) *pb.HdfsFileStatusProto {
 		ModificationTime: &s.changed, AccessTime: &s.opened, ChildrenNum: &s.children,
 	}
 	if len(n.ACL) > 0 {
-		s.mode, s.message.Flags = s.mode|aclBit, new(uint32(pb.HdfsFileStatusProto_HAS_ACL))
+		s.mode, s.message.Flags = s.mode|pb.ACLBit, new(uint32(pb.HdfsFileStatusProto_HAS_ACL))
 	}
 	return &s.message
 }
@@ -121,7 +116,7 @@ func (l *locator) block(e namespace.Extent, nodes []namespace.NodeID, rights aut
 		token = l.Keys.IssueBlock(uint64(e.ID), rights, l.time.Add(tokenLifetime))
 	}
 	block := &pb.LocatedBlockProto{
-		B:          &pb.ExtendedBlockProto{PoolId: new(blockPool), BlockId: new(uint64(e.ID)), GenerationStamp: new(e.Stamp), NumBytes: new(uint64(e.Length))},
+		B:          &pb.ExtendedBlockProto{PoolId: new(pb.BlockPool), BlockId: new(uint64(e.ID)), GenerationStamp: new(e.Stamp), NumBytes: new(uint64(e.Length))},
 		Offset:     new(uint64(e.Offset)),
 		Corrupt:    new(len(nodes) > 0 && slices.Contains(e.Suspects, nodes[0])),
 		BlockToken: &rpcpb.TokenProto{Identifier: token.Identifier, Password: token.Password, Kind: &token.Kind, Service: &token.Service},

@@ -32,7 +32,7 @@ type Block struct {
 	// Leaving holds the nodes that are to delete their replicas. They count for nothing, and get no new one, until they have.
 	Leaving     []NodeID
 	Replication uint16
-	// Altered is set if a replica has a later stamp: it was appended to or cut in a history that a restore gave up.
+	// Altered is set if a replica has a later stamp: it was appended to in a history that a restore gave up.
 	Altered bool
 
 	// The rest is for a block that is being written.
