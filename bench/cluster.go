@@ -101,7 +101,7 @@ func (c *cluster) stop() error {
 
 func (c *cluster) idle(name string) error {
 	time.Sleep(settleTime)
-	return c.record(name, c.systems[0], result{sample: sample{memory: harness.UsageOf(c.server.PID()).Memory}, runs: 1}, nil)
+	return c.record(name, c.systems[0], result{memory: harness.UsageOf(c.server.PID()).Memory, runs: 1}, nil)
 }
 
 // command returns the system's own client: hyrax, or Apache's.

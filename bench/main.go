@@ -1,6 +1,6 @@
 // Bench runs the same work on Hyrax and on Apache's programs, checks what each
-// wrote, and prints a Markdown table of the ratios. It needs Linux, Java 17,
-// Maven and Python 3.
+// wrote, and prints a Markdown table of the ratios. It needs Linux, Java 25,
+// Maven 3.10 and Python 3.15.
 //
 //	go run ./bench [flags] NAME...
 package main

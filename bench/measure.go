@@ -34,7 +34,7 @@ type result struct {
 func summarize(samples []sample) result {
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.elapsed, b.elapsed) })
 	n := len(samples)
-	r := result{runs: n, fastest: samples[0].elapsed, slowest: samples[n-1].elapsed, sample: sample{elapsed: (samples[(n-1)/2].elapsed + samples[n/2].elapsed) / 2}}
+	r := result{runs: n, fastest: samples[0].elapsed, slowest: samples[n-1].elapsed, elapsed: (samples[(n-1)/2].elapsed + samples[n/2].elapsed) / 2}
 	for _, s := range samples {
 		r.serverCPU += s.serverCPU / time.Duration(n)
 		r.clientCPU += s.clientCPU / time.Duration(n)

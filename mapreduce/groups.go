@@ -81,7 +81,7 @@ type groups[K, V any] struct {
 }
 
 func newGroups[K, V any](t *Task, in *sorting.Merger, c codecs[K, V], sameGroup func(a, b K) bool) *groups[K, V] {
-	g := &groups[K, V]{cursor: cursor[V]{task: t, in: in, values: c.values}, keys: c.keys}
+	g := &groups[K, V]{task: t, in: in, values: c.values, keys: c.keys}
 	if sameGroup != nil {
 		held := new(copies)
 		g.same = func(a, b []byte) bool { return sameGroup(c.keys.Decode(held.of(a)), c.keys.Decode(held.of(b))) }

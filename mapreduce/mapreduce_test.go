@@ -54,7 +54,7 @@ var wordCounts = map[string]mr.Program{
 
 func countWords(text string) (lines []string) {
 	counts := map[string]int{}
-	for _, word := range strings.Fields(text) {
+	for word := range strings.FieldsSeq(text) {
 		counts[word]++
 	}
 	for _, word := range slices.Sorted(maps.Keys(counts)) {

@@ -186,7 +186,7 @@ func (p *planner) rangeTasks(rows int64) (work []assignment, tasks []plan.Task, 
 		if i < maps {
 			end = min(rows, int64(math.Ceil(float64(rows)*float64(i)/float64(maps))))
 		}
-		work = append(work, assignment{Split: Split{Start: start, Length: end - start}})
+		work = append(work, assignment{Start: start, Length: end - start})
 		tasks = append(tasks, plan.Task{Label: fmt.Sprintf("rows %d+%d", start, end-start)})
 		start = end
 	}
@@ -208,7 +208,7 @@ func (p *planner) fileTasks(in input, rule split.Rule) (work []assignment, tasks
 		}
 		if whole[i].Path = file.Path; file.Local {
 			index := p.addFile(plan.File{Kind: plan.InputFile, Size: file.Size}, source{path: file.Path})
-			whole[i] = assignment{Split: Split{Path: "file:" + file.Path}, Staged: true, File: index}
+			whole[i] = assignment{Path: "file:" + file.Path, Staged: true, File: index}
 		}
 	}
 	splits, err := split.Cut(files, rule, p.job.Settings, func(file split.File) bool {

@@ -70,7 +70,7 @@ func fetched(script, peer string) (string, error) {
 	find, _ := fetchedPaths.LoadOrStore(peer, sync.OnceValues(func() (string, error) {
 		path, err := Output(exec.Command(Peer(script), peer))
 		if err != nil {
-			return "", errors.Join(fmt.Errorf("cannot install %s, which needs Java 17, Maven and Python 3", peer), err)
+			return "", errors.Join(fmt.Errorf("cannot install %s, which needs Java 25, Maven 3.10 and Python 3.15", peer), err)
 		}
 		return strings.TrimSpace(path), nil
 	}))

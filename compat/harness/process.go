@@ -36,10 +36,11 @@ func readProcess(pid int) (process, bool) {
 		value, _ := strconv.ParseInt(fields[number-3], 10, 64)
 		return value
 	}
-	return process{pid: pid, parent: int(field(4)), ended: fields[0] == "Z" && field(20) <= 1, Usage: Usage{
+	return process{
+		pid: pid, parent: int(field(4)), ended: fields[0] == "Z" && field(20) <= 1,
 		CPU:    time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
 		Memory: field(24) * int64(os.Getpagesize()),
-	}}, true
+	}, true
 }
 
 // treeOf returns a process and all its descendants.

@@ -61,7 +61,7 @@ func writeLinks(home string, names map[string]string) error {
 	}
 	var files []string
 	for dir, list := range names {
-		for _, name := range strings.Fields(list) {
+		for name := range strings.FieldsSeq(list) {
 			files = append(files, filepath.Join(dir, name))
 		}
 	}

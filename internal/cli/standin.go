@@ -21,7 +21,7 @@ const (
 	// standInCommand is the hidden subcommand that the scripts of `hyrax links` run, with their name and Hadoop's home.
 	standInCommand = "as"
 	// hadoopRelease is the one whose tools Hyrax's are compared with.
-	hadoopRelease = "3.4.2"
+	hadoopRelease = "3.4.3"
 	confVariable  = "HADOOP_CONF_DIR"
 )
 

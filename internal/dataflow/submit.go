@@ -62,7 +62,7 @@ func (s *Service) submit(ctx context.Context, p *plan.Job) (*jobclient.SubmitRes
 		j.startIfStaged()
 	})
 	go j.supervise()
-	return &jobclient.SubmitResponse{Ref: jobclient.Ref{Node: s.config.Mesh.Self().String(), Job: j.begin.Job}, Missing: missing}, nil
+	return &jobclient.SubmitResponse{Node: s.config.Mesh.Self().String(), Job: j.begin.Job, Missing: missing}, nil
 }
 
 // open stores the files that came with the plan, claims the output directory, and returns the

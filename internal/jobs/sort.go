@@ -96,16 +96,16 @@ func integerClass(size int) class {
 		}
 		return v - 1<<(8*size-1)
 	}
-	c := class{known: true}
-	c.hash = func(b []byte) int32 { return int32(value(b)) }
-	c.print = func(dst, b []byte) []byte { return strconv.AppendInt(dst, value(b), 10) }
-	c.Append = func(dst, b []byte) []byte { return append(append(dst, b[0]^0x80), b[1:]...) }
-	c.Parse = func(b []byte) ([]byte, bool) {
-		if len(b) == size {
-			b[0] ^= 0x80
-		}
-		return b, len(b) == size
-	}
+	c := class{known: true,
+		hash:   func(b []byte) int32 { return int32(value(b)) },
+		print:  func(dst, b []byte) []byte { return strconv.AppendInt(dst, value(b), 10) },
+		Append: func(dst, b []byte) []byte { return append(append(dst, b[0]^0x80), b[1:]...) },
+		Parse: func(b []byte) ([]byte, bool) {
+			if len(b) == size {
+				b[0] ^= 0x80
+			}
+			return b, len(b) == size
+		}}
 	return c
 }
 

@@ -132,9 +132,8 @@ func (n *Node) refound(id identity, from *backup.File, end *replog.Mark) error {
 	self := id.self()
 	self.ID = id.Node
 	for _, name := range groupNames {
-		r := replog.Refounding{Self: id.Node, Config: replog.Config{
-			Name: name, Dir: filepath.Join(n.storePath(nextFolder), name), FS: n.config.FS, Now: n.config.Now, Logger: n.log,
-		}}
+		r := replog.Refounding{Self: id.Node,
+			Name: name, Dir: filepath.Join(n.storePath(nextFolder), name), FS: n.config.FS, Now: n.config.Now, Logger: n.log}
 		if name == controlGroup {
 			r.Machine, r.Version = cluster.Machine{}, cluster.CommandVersion
 			r.First = func(tx *replog.Tx) error { return cluster.Machine{}.StartEpoch(tx, self) }

@@ -253,7 +253,7 @@ func TestNewerCommandStopsAnOlderProgram(t *testing.T) {
 }
 
 func FuzzDecoders(f *testing.F) {
-	f.Add((&envelope{Proposal: Proposal{Command: []byte("k=a"), Call: Call{[]byte("c"), 7}}, node: 1}).encode())
+	f.Add((&envelope{Command: []byte("k=a"), Call: Call{[]byte("c"), 7}, node: 1}).encode())
 	f.Add([]byte("\x01\x01kv"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_ = eachPair(data, func(_, _ []byte) error { return nil })

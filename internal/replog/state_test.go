@@ -21,7 +21,7 @@ func TestCommandsSeeWhatAMapWould(t *testing.T) {
 		if g.store, err = openStore(g); err != nil {
 			t.Fatal(err)
 		}
-		defer g.store.close()
+		defer func() { _ = g.store.close() }()
 		g.store.cache.limit = 300
 		a, model := g.newApplier(), map[string]string{}
 		check := func(errs ...error) {

@@ -21,9 +21,10 @@ func TestStartedCallsAreAnsweredLater(t *testing.T) {
 		default:
 			started <- func() {
 				done(kind != 2, func() (*[]byte, error) {
-					if kind == 3 {
+					switch kind {
+					case 3:
 						panic("broken")
-					} else if kind == 4 {
+					case 4:
 						return nil, errors.New("refused")
 					}
 					return new(append(*request, '!')), nil

@@ -83,7 +83,7 @@ func (a *App) Events() <-chan Event { return a.events }
 
 // Request queues a request.
 func (a *App) Request(r Request) {
-	c := container{Request: scheduler.Request{ID: r.ID, Size: r.Size, Priority: r.Priority, Only: r.Only}}
+	c := container{ID: r.ID, Size: r.Size, Priority: r.Priority, Only: r.Only}
 	for _, id := range r.Prefer {
 		c.Prefer = append(c.Prefer, scheduler.NodeID(id))
 	}

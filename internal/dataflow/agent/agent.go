@@ -63,7 +63,7 @@ func Start(config Config) *Agent {
 	a := &Agent{config: config, store: workspace.NewStore(config.Launcher), jobs: map[string]*job{}}
 	a.ctx, a.stop = context.WithCancel(context.Background())
 	binary, _ := platform.Executable() // if it is unknown, starting an executor says so
-	a.builtin = &pool{command: command{path: binary, mode: task.ModeBuiltin, dir: "/"}}
+	a.builtin = &pool{path: binary, mode: task.ModeBuiltin, dir: "/"}
 	routes := http.NewServeMux()
 	routes.Handle("GET "+shuffle.Path, shuffle.Handler(a.findOutput))
 	a.http = &http.Server{

@@ -47,7 +47,7 @@ func (a *Agent) begin(begin *Begin, supervisor mesh.ID, reports *mesh.Outbox[Rep
 		return j
 	}
 	if begin.Runtime != plan.Builtin {
-		j.pool = &pool{command: command{path: a.builtin.path, mode: task.ModeCommands, dir: j.workspace.WorkDir(), account: j.workspace.Account}}
+		j.pool = &pool{path: a.builtin.path, mode: task.ModeCommands, dir: j.workspace.WorkDir(), account: j.workspace.Account}
 	}
 	for i, file := range begin.Files {
 		if file.Kind != plan.InputFile {

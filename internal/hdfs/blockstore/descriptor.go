@@ -51,7 +51,7 @@ type descriptor struct {
 }
 
 func absent(id uint64) *descriptor {
-	return &descriptor{Replica: Replica{ID: id, State: gone}, scheme: checksum.Default}
+	return &descriptor{ID: id, State: gone, scheme: checksum.Default}
 }
 
 func (d *descriptor) held() bool { return d.State < deleting }

@@ -260,7 +260,7 @@ func TestConcurrentUseOfARealDisk(t *testing.T) {
 }
 
 func FuzzSegment(f *testing.F) {
-	d := &descriptor{Replica: Replica{ID: 1, Length: 3, State: Finalized}, scheme: checksum.Default, extents: []extent{{at(1, 48), 3}}}
+	d := &descriptor{ID: 1, Length: 3, State: Finalized, scheme: checksum.Default, extents: []extent{{at(1, 48), 3}}}
 	f.Add(append(encodeSegmentHeader(formatVersion, 1, 7), encodeRecord(nil, 7, at(1, segmentHeaderSize), 0, d, nil, []byte("abc"))...))
 	f.Add(d.encode(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {

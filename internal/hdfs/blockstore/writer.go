@@ -46,7 +46,7 @@ func (s *volume) Create(id, stamp uint64, scheme checksum.Scheme) (*Writer, erro
 	if old.State != gone {
 		return nil, fmt.Errorf("block %d: %w", id, ErrExists)
 	}
-	d := &descriptor{Replica: Replica{ID: id, Stamp: stamp, State: Writing}, scheme: scheme}
+	d := &descriptor{ID: id, Stamp: stamp, State: Writing, scheme: scheme}
 	if err := s.commit(old, d, nil, nil); err != nil {
 		return nil, s.noted(err)
 	}

@@ -45,7 +45,7 @@ func (s *Server) serveWrite(conn *transfer.Conn) error {
 
 func (s *Server) servePipeline(conn *transfer.Conn, request *hdfspb.OpWriteBlockProto, scheme checksum.Scheme) error {
 	conn.Timeout = transfer.Timeout(len(request.Targets) + 1)
-	r := &receiver{gatherer: gatherer{upstream: &upstream{Conn: conn}, scheme: scheme}, downstream: len(request.Targets)}
+	r := &receiver{upstream: &upstream{Conn: conn}, scheme: scheme, downstream: len(request.Targets)}
 	if strings.HasSuffix(request.GetHeader().GetClientName(), transfer.Listening) {
 		r.startPulses(s.cfg.silence, r.downstream)
 		defer r.stopPulses()

@@ -6,10 +6,9 @@ package hdfspb
 
 import (
 	fmt "fmt"
-	io "io"
-
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	io "io"
 )
 
 const (
@@ -1660,6 +1659,14 @@ func (m *MonitorHealthResponseProto) SizeVT() (n int) {
 }
 
 func (m *SetSafeModeRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetSafeModeRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1736,6 +1743,14 @@ func (m *SetSafeModeRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetSafeModeResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetSafeModeResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1813,6 +1828,14 @@ func (m *SetSafeModeResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetDatanodeReportRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetDatanodeReportRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1889,6 +1912,14 @@ func (m *GetDatanodeReportRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetDatanodeReportResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetDatanodeReportResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -1974,6 +2005,14 @@ func (m *GetDatanodeReportResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetSlowDatanodeReportRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetSlowDatanodeReportRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2025,6 +2064,14 @@ func (m *GetSlowDatanodeReportRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetSlowDatanodeReportResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetSlowDatanodeReportResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2110,6 +2157,14 @@ func (m *GetSlowDatanodeReportResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFsReplicatedBlockStatsRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFsReplicatedBlockStatsRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2161,6 +2216,14 @@ func (m *GetFsReplicatedBlockStatsRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFsReplicatedBlockStatsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFsReplicatedBlockStatsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2377,6 +2440,14 @@ func (m *GetFsReplicatedBlockStatsResponseProto) UnmarshalVT(dAtA []byte) error 
 	return nil
 }
 func (m *GetFsECBlockGroupStatsRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFsECBlockGroupStatsRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2428,6 +2499,14 @@ func (m *GetFsECBlockGroupStatsRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFsECBlockGroupStatsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFsECBlockGroupStatsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2620,6 +2699,14 @@ func (m *GetFsECBlockGroupStatsResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RefreshNodesRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RefreshNodesRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2671,6 +2758,14 @@ func (m *RefreshNodesRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RefreshNodesResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RefreshNodesResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2722,6 +2817,14 @@ func (m *RefreshNodesResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SaveNamespaceRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SaveNamespaceRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2773,6 +2876,14 @@ func (m *SaveNamespaceRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SaveNamespaceResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SaveNamespaceResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2845,6 +2956,14 @@ func (m *SaveNamespaceResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetBalancerBandwidthRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetBalancerBandwidthRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2921,6 +3040,14 @@ func (m *SetBalancerBandwidthRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetBalancerBandwidthResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetBalancerBandwidthResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2972,6 +3099,14 @@ func (m *SetBalancerBandwidthResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CorruptFileBlocksProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CorruptFileBlocksProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3093,6 +3228,14 @@ func (m *CorruptFileBlocksProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ListCorruptFileBlocksRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ListCorruptFileBlocksRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3215,6 +3358,14 @@ func (m *ListCorruptFileBlocksRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ListCorruptFileBlocksResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ListCorruptFileBlocksResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3276,7 +3427,7 @@ func (m *ListCorruptFileBlocksResponseProto) UnmarshalVT(dAtA []byte) error {
 			if m.Corrupt == nil {
 				m.Corrupt = &CorruptFileBlocksProto{}
 			}
-			if err := m.Corrupt.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Corrupt.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3307,6 +3458,14 @@ func (m *ListCorruptFileBlocksResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *OpenFilesBatchResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *OpenFilesBatchResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3494,6 +3653,14 @@ func (m *OpenFilesBatchResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ListOpenFilesRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ListOpenFilesRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3672,6 +3839,14 @@ func (m *ListOpenFilesRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ListOpenFilesResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ListOpenFilesResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3731,7 +3906,7 @@ func (m *ListOpenFilesResponseProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.Entries = append(m.Entries, &OpenFilesBatchResponseProto{})
-			if err := m.Entries[len(m.Entries)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Entries[len(m.Entries)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3783,6 +3958,14 @@ func (m *ListOpenFilesResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *HAServiceStateRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *HAServiceStateRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3834,6 +4017,14 @@ func (m *HAServiceStateRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *HAServiceStateResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *HAServiceStateResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3910,6 +4101,14 @@ func (m *HAServiceStateResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetServiceStatusRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetServiceStatusRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3961,6 +4160,14 @@ func (m *GetServiceStatusRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetServiceStatusResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetServiceStatusResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4058,6 +4265,14 @@ func (m *GetServiceStatusResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *MonitorHealthRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *MonitorHealthRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4109,6 +4324,14 @@ func (m *MonitorHealthRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *MonitorHealthResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *MonitorHealthResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {

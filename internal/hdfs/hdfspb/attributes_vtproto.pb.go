@@ -6,10 +6,9 @@ package hdfspb
 
 import (
 	fmt "fmt"
-	io "io"
-
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	io "io"
 )
 
 const (
@@ -2345,6 +2344,14 @@ func (m *GetEnclosingRootResponseProto) SizeVT() (n int) {
 }
 
 func (m *AclEntryProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AclEntryProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2502,6 +2509,14 @@ func (m *AclEntryProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *AclStatusProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AclStatusProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2651,7 +2666,7 @@ func (m *AclStatusProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.Entries = append(m.Entries, &AclEntryProto{})
-			if err := m.Entries[len(m.Entries)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Entries[len(m.Entries)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2723,6 +2738,14 @@ func (m *AclStatusProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetAclRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetAclRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2816,7 +2839,7 @@ func (m *SetAclRequestProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.AclSpec = append(m.AclSpec, &AclEntryProto{})
-			if err := m.AclSpec[len(m.AclSpec)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.AclSpec[len(m.AclSpec)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2846,6 +2869,14 @@ func (m *SetAclRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetAclResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetAclResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2897,6 +2928,14 @@ func (m *SetAclResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ModifyAclEntriesRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ModifyAclEntriesRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2990,7 +3029,7 @@ func (m *ModifyAclEntriesRequestProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.AclSpec = append(m.AclSpec, &AclEntryProto{})
-			if err := m.AclSpec[len(m.AclSpec)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.AclSpec[len(m.AclSpec)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3020,6 +3059,14 @@ func (m *ModifyAclEntriesRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ModifyAclEntriesResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ModifyAclEntriesResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3071,6 +3118,14 @@ func (m *ModifyAclEntriesResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveAclEntriesRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveAclEntriesRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3164,7 +3219,7 @@ func (m *RemoveAclEntriesRequestProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.AclSpec = append(m.AclSpec, &AclEntryProto{})
-			if err := m.AclSpec[len(m.AclSpec)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.AclSpec[len(m.AclSpec)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3194,6 +3249,14 @@ func (m *RemoveAclEntriesRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveAclEntriesResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveAclEntriesResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3245,6 +3308,14 @@ func (m *RemoveAclEntriesResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveAclRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveAclRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3334,6 +3405,14 @@ func (m *RemoveAclRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveAclResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveAclResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3385,6 +3464,14 @@ func (m *RemoveAclResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveDefaultAclRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveDefaultAclRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3474,6 +3561,14 @@ func (m *RemoveDefaultAclRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveDefaultAclResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveDefaultAclResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3525,6 +3620,14 @@ func (m *RemoveDefaultAclResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetAclStatusRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetAclStatusRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3614,6 +3717,14 @@ func (m *GetAclStatusRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetAclStatusResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetAclStatusResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3675,7 +3786,7 @@ func (m *GetAclStatusResponseProto) UnmarshalVT(dAtA []byte) error {
 			if m.Result == nil {
 				m.Result = &AclStatusProto{}
 			}
-			if err := m.Result.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Result.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3706,6 +3817,14 @@ func (m *GetAclStatusResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CheckAccessRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CheckAccessRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3819,6 +3938,14 @@ func (m *CheckAccessRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CheckAccessResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CheckAccessResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3870,6 +3997,14 @@ func (m *CheckAccessResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *XAttrProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *XAttrProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4017,6 +4152,14 @@ func (m *XAttrProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetXAttrRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetXAttrRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4112,7 +4255,7 @@ func (m *SetXAttrRequestProto) UnmarshalVT(dAtA []byte) error {
 			if m.XAttr == nil {
 				m.XAttr = &XAttrProto{}
 			}
-			if err := m.XAttr.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.XAttr.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -4162,6 +4305,14 @@ func (m *SetXAttrRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetXAttrResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetXAttrResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4213,6 +4364,14 @@ func (m *SetXAttrResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetXAttrsRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetXAttrsRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4306,7 +4465,7 @@ func (m *GetXAttrsRequestProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.XAttrs = append(m.XAttrs, &XAttrProto{})
-			if err := m.XAttrs[len(m.XAttrs)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.XAttrs[len(m.XAttrs)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -4336,6 +4495,14 @@ func (m *GetXAttrsRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetXAttrsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetXAttrsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4394,7 +4561,7 @@ func (m *GetXAttrsResponseProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.XAttrs = append(m.XAttrs, &XAttrProto{})
-			if err := m.XAttrs[len(m.XAttrs)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.XAttrs[len(m.XAttrs)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -4421,6 +4588,14 @@ func (m *GetXAttrsResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ListXAttrsRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ListXAttrsRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4510,6 +4685,14 @@ func (m *ListXAttrsRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ListXAttrsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ListXAttrsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4568,7 +4751,7 @@ func (m *ListXAttrsResponseProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.XAttrs = append(m.XAttrs, &XAttrProto{})
-			if err := m.XAttrs[len(m.XAttrs)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.XAttrs[len(m.XAttrs)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -4595,6 +4778,14 @@ func (m *ListXAttrsResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveXAttrRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveXAttrRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4690,7 +4881,7 @@ func (m *RemoveXAttrRequestProto) UnmarshalVT(dAtA []byte) error {
 			if m.XAttr == nil {
 				m.XAttr = &XAttrProto{}
 			}
-			if err := m.XAttr.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.XAttr.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -4720,6 +4911,14 @@ func (m *RemoveXAttrRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RemoveXAttrResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RemoveXAttrResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4771,6 +4970,14 @@ func (m *RemoveXAttrResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetQuotaRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetQuotaRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4928,6 +5135,14 @@ func (m *SetQuotaRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetQuotaResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetQuotaResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4979,6 +5194,14 @@ func (m *SetQuotaResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *QuotaUsageProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *QuotaUsageProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5127,6 +5350,14 @@ func (m *QuotaUsageProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetQuotaUsageRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetQuotaUsageRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5216,6 +5447,14 @@ func (m *GetQuotaUsageRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetQuotaUsageResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetQuotaUsageResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5277,7 +5516,7 @@ func (m *GetQuotaUsageResponseProto) UnmarshalVT(dAtA []byte) error {
 			if m.Usage == nil {
 				m.Usage = &QuotaUsageProto{}
 			}
-			if err := m.Usage.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Usage.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -5308,6 +5547,14 @@ func (m *GetQuotaUsageResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *StorageTypesProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *StorageTypesProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5428,6 +5675,14 @@ func (m *StorageTypesProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *BlockStoragePolicyProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *BlockStoragePolicyProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5544,7 +5799,7 @@ func (m *BlockStoragePolicyProto) UnmarshalVT(dAtA []byte) error {
 			if m.CreationPolicy == nil {
 				m.CreationPolicy = &StorageTypesProto{}
 			}
-			if err := m.CreationPolicy.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.CreationPolicy.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -5581,6 +5836,14 @@ func (m *BlockStoragePolicyProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetStoragePolicyRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetStoragePolicyRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5670,6 +5933,14 @@ func (m *GetStoragePolicyRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetStoragePolicyResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetStoragePolicyResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5731,7 +6002,7 @@ func (m *GetStoragePolicyResponseProto) UnmarshalVT(dAtA []byte) error {
 			if m.StoragePolicy == nil {
 				m.StoragePolicy = &BlockStoragePolicyProto{}
 			}
-			if err := m.StoragePolicy.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.StoragePolicy.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -5762,6 +6033,14 @@ func (m *GetStoragePolicyResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetStoragePoliciesRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetStoragePoliciesRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5813,6 +6092,14 @@ func (m *GetStoragePoliciesRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetStoragePoliciesResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetStoragePoliciesResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5871,7 +6158,7 @@ func (m *GetStoragePoliciesResponseProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.Policies = append(m.Policies, &BlockStoragePolicyProto{})
-			if err := m.Policies[len(m.Policies)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Policies[len(m.Policies)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -5898,6 +6185,14 @@ func (m *GetStoragePoliciesResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetEnclosingRootRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetEnclosingRootRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5982,6 +6277,14 @@ func (m *GetEnclosingRootRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetEnclosingRootResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetEnclosingRootResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {

@@ -6,10 +6,9 @@ package hdfspb
 
 import (
 	fmt "fmt"
-	io "io"
-
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	io "io"
 )
 
 const (
@@ -2320,6 +2319,14 @@ func (m *TruncateResponseProto) SizeVT() (n int) {
 }
 
 func (m *GetBlockLocationsRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetBlockLocationsRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2457,6 +2464,14 @@ func (m *GetBlockLocationsRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetBlockLocationsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetBlockLocationsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2544,6 +2559,14 @@ func (m *GetBlockLocationsResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CreateRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CreateRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2909,6 +2932,14 @@ func (m *CreateRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CreateResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CreateResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2996,6 +3027,14 @@ func (m *CreateResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *AbandonBlockRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AbandonBlockRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3182,6 +3221,14 @@ func (m *AbandonBlockRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *AbandonBlockResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AbandonBlockResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3233,6 +3280,14 @@ func (m *AbandonBlockResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *AddBlockRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AddBlockRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3550,6 +3605,14 @@ func (m *AddBlockRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *AddBlockResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AddBlockResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3642,6 +3705,14 @@ func (m *AddBlockResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CompleteRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CompleteRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3824,6 +3895,14 @@ func (m *CompleteRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CompleteResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CompleteResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3901,6 +3980,14 @@ func (m *CompleteResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ReportBadBlocksRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ReportBadBlocksRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3986,6 +4073,14 @@ func (m *ReportBadBlocksRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ReportBadBlocksResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ReportBadBlocksResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4037,6 +4132,14 @@ func (m *ReportBadBlocksResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RenewLeaseRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RenewLeaseRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4126,6 +4229,14 @@ func (m *RenewLeaseRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RenewLeaseResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RenewLeaseResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4177,6 +4288,14 @@ func (m *RenewLeaseResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RecoverLeaseRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RecoverLeaseRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4303,6 +4422,14 @@ func (m *RecoverLeaseRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RecoverLeaseResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RecoverLeaseResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4380,6 +4507,14 @@ func (m *RecoverLeaseResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *IsFileClosedRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *IsFileClosedRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4469,6 +4604,14 @@ func (m *IsFileClosedRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *IsFileClosedResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *IsFileClosedResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4546,6 +4689,14 @@ func (m *IsFileClosedResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *FsyncRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *FsyncRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4714,6 +4865,14 @@ func (m *FsyncRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *FsyncResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *FsyncResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4765,6 +4924,14 @@ func (m *FsyncResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *UpdateBlockForPipelineRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *UpdateBlockForPipelineRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4894,6 +5061,14 @@ func (m *UpdateBlockForPipelineRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *UpdateBlockForPipelineResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *UpdateBlockForPipelineResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4986,6 +5161,14 @@ func (m *UpdateBlockForPipelineResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *UpdatePipelineRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *UpdatePipelineRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5221,6 +5404,14 @@ func (m *UpdatePipelineRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *UpdatePipelineResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *UpdatePipelineResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5272,6 +5463,14 @@ func (m *UpdatePipelineResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *AppendRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AppendRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5418,6 +5617,14 @@ func (m *AppendRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *AppendResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *AppendResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5541,6 +5748,14 @@ func (m *AppendResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetAdditionalDatanodeRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetAdditionalDatanodeRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5819,6 +6034,14 @@ func (m *GetAdditionalDatanodeRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetAdditionalDatanodeResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetAdditionalDatanodeResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5911,6 +6134,14 @@ func (m *GetAdditionalDatanodeResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ConcatRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ConcatRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -6032,6 +6263,14 @@ func (m *ConcatRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ConcatResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ConcatResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -6083,6 +6322,14 @@ func (m *ConcatResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *TruncateRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *TruncateRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -6233,6 +6480,14 @@ func (m *TruncateRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *TruncateResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *TruncateResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0

@@ -6,11 +6,10 @@ package hdfspb
 
 import (
 	fmt "fmt"
-	io "io"
-
 	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	io "io"
 )
 
 const (
@@ -1379,6 +1378,14 @@ func (m *FsServerDefaultsProto) SizeVT() (n int) {
 }
 
 func (m *ExtendedBlockProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ExtendedBlockProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1536,6 +1543,14 @@ func (m *ExtendedBlockProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *DatanodeIDProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *DatanodeIDProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1771,6 +1786,14 @@ func (m *DatanodeIDProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *DatanodeInfoProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *DatanodeInfoProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1832,7 +1855,7 @@ func (m *DatanodeInfoProto) UnmarshalVT(dAtA []byte) error {
 			if m.Id == nil {
 				m.Id = &DatanodeIDProto{}
 			}
-			if err := m.Id.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Id.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2076,6 +2099,14 @@ func (m *DatanodeInfoProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *LocatedBlockProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *LocatedBlockProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2137,7 +2168,7 @@ func (m *LocatedBlockProto) UnmarshalVT(dAtA []byte) error {
 			if m.B == nil {
 				m.B = &ExtendedBlockProto{}
 			}
-			if err := m.B.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.B.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2193,7 +2224,7 @@ func (m *LocatedBlockProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.Locs = append(m.Locs, &DatanodeInfoProto{})
-			if err := m.Locs[len(m.Locs)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Locs[len(m.Locs)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2462,6 +2493,14 @@ func (m *LocatedBlockProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *FileEncryptionInfoProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *FileEncryptionInfoProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2551,6 +2590,14 @@ func (m *FileEncryptionInfoProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ErasureCodingPolicyProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ErasureCodingPolicyProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2660,6 +2707,14 @@ func (m *ErasureCodingPolicyProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *LocatedBlocksProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *LocatedBlocksProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2740,7 +2795,7 @@ func (m *LocatedBlocksProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.Blocks = append(m.Blocks, &LocatedBlockProto{})
-			if err := m.Blocks[len(m.Blocks)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Blocks[len(m.Blocks)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2798,7 +2853,7 @@ func (m *LocatedBlocksProto) UnmarshalVT(dAtA []byte) error {
 			if m.LastBlock == nil {
 				m.LastBlock = &LocatedBlockProto{}
 			}
-			if err := m.LastBlock.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.LastBlock.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2856,7 +2911,7 @@ func (m *LocatedBlocksProto) UnmarshalVT(dAtA []byte) error {
 			if m.FileEncryptionInfo == nil {
 				m.FileEncryptionInfo = &FileEncryptionInfoProto{}
 			}
-			if err := m.FileEncryptionInfo.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.FileEncryptionInfo.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2892,7 +2947,7 @@ func (m *LocatedBlocksProto) UnmarshalVT(dAtA []byte) error {
 			if m.EcPolicy == nil {
 				m.EcPolicy = &ErasureCodingPolicyProto{}
 			}
-			if err := m.EcPolicy.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.EcPolicy.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2928,6 +2983,14 @@ func (m *LocatedBlocksProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *FsPermissionProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *FsPermissionProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3004,6 +3067,14 @@ func (m *FsPermissionProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *HdfsFileStatusProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *HdfsFileStatusProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3142,7 +3213,7 @@ func (m *HdfsFileStatusProto) UnmarshalVT(dAtA []byte) error {
 			if m.Permission == nil {
 				m.Permission = &FsPermissionProto{}
 			}
-			if err := m.Permission.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Permission.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3363,7 +3434,7 @@ func (m *HdfsFileStatusProto) UnmarshalVT(dAtA []byte) error {
 			if m.Locations == nil {
 				m.Locations = &LocatedBlocksProto{}
 			}
-			if err := m.Locations.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Locations.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3439,7 +3510,7 @@ func (m *HdfsFileStatusProto) UnmarshalVT(dAtA []byte) error {
 			if m.FileEncryptionInfo == nil {
 				m.FileEncryptionInfo = &FileEncryptionInfoProto{}
 			}
-			if err := m.FileEncryptionInfo.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.FileEncryptionInfo.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3495,7 +3566,7 @@ func (m *HdfsFileStatusProto) UnmarshalVT(dAtA []byte) error {
 			if m.EcPolicy == nil {
 				m.EcPolicy = &ErasureCodingPolicyProto{}
 			}
-			if err := m.EcPolicy.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.EcPolicy.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3566,6 +3637,14 @@ func (m *HdfsFileStatusProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *DirectoryListingProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *DirectoryListingProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3625,7 +3704,7 @@ func (m *DirectoryListingProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.PartialListing = append(m.PartialListing, &HdfsFileStatusProto{})
-			if err := m.PartialListing[len(m.PartialListing)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.PartialListing[len(m.PartialListing)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3676,6 +3755,14 @@ func (m *DirectoryListingProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ContentSummaryProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ContentSummaryProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3872,6 +3959,14 @@ func (m *ContentSummaryProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *FsServerDefaultsProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *FsServerDefaultsProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0

@@ -6,11 +6,10 @@ package hdfspb
 
 import (
 	fmt "fmt"
-	io "io"
-
 	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	io "io"
 )
 
 const (
@@ -2453,6 +2452,14 @@ func (m *GetDelegationTokenResponseProto) SizeVT() (n int) {
 }
 
 func (m *GetServerDefaultsRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetServerDefaultsRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2504,6 +2511,14 @@ func (m *GetServerDefaultsRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetServerDefaultsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetServerDefaultsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2596,6 +2611,14 @@ func (m *GetServerDefaultsResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetReplicationRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetReplicationRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2709,6 +2732,14 @@ func (m *SetReplicationRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetReplicationResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetReplicationResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2786,6 +2817,14 @@ func (m *SetReplicationResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetPermissionRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetPermissionRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2915,6 +2954,14 @@ func (m *SetPermissionRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetPermissionResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetPermissionResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2966,6 +3013,14 @@ func (m *SetPermissionResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetOwnerRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetOwnerRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3121,6 +3176,14 @@ func (m *SetOwnerRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetOwnerResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetOwnerResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3172,6 +3235,14 @@ func (m *SetOwnerResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RenameRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RenameRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3298,6 +3369,14 @@ func (m *RenameRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RenameResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RenameResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3375,6 +3454,14 @@ func (m *RenameResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *Rename2RequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *Rename2RequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3547,6 +3634,14 @@ func (m *Rename2RequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *Rename2ResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *Rename2ResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3598,6 +3693,14 @@ func (m *Rename2ResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *DeleteRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *DeleteRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3712,6 +3815,14 @@ func (m *DeleteRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *DeleteResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *DeleteResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3789,6 +3900,14 @@ func (m *DeleteResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *MkdirsRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *MkdirsRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3979,6 +4098,14 @@ func (m *MkdirsRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *MkdirsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *MkdirsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4056,6 +4183,14 @@ func (m *MkdirsResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetListingRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetListingRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4208,6 +4343,14 @@ func (m *GetListingRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetListingResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetListingResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4295,6 +4438,14 @@ func (m *GetListingResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFsStatusRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFsStatusRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4346,6 +4497,14 @@ func (m *GetFsStatusRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFsStatsResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFsStatsResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4602,6 +4761,14 @@ func (m *GetFsStatsResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetPreferredBlockSizeRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetPreferredBlockSizeRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4691,6 +4858,14 @@ func (m *GetPreferredBlockSizeRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetPreferredBlockSizeResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetPreferredBlockSizeResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4767,6 +4942,14 @@ func (m *GetPreferredBlockSizeResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFileInfoRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFileInfoRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -4856,6 +5039,14 @@ func (m *GetFileInfoRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFileInfoResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFileInfoResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -4943,6 +5134,14 @@ func (m *GetFileInfoResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetLocatedFileInfoRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetLocatedFileInfoRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5048,6 +5247,14 @@ func (m *GetLocatedFileInfoRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetLocatedFileInfoResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetLocatedFileInfoResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5135,6 +5342,14 @@ func (m *GetLocatedFileInfoResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFileLinkInfoRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFileLinkInfoRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5224,6 +5439,14 @@ func (m *GetFileLinkInfoRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetFileLinkInfoResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetFileLinkInfoResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5311,6 +5534,14 @@ func (m *GetFileLinkInfoResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetContentSummaryRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetContentSummaryRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5400,6 +5631,14 @@ func (m *GetContentSummaryRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetContentSummaryResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetContentSummaryResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5492,6 +5731,14 @@ func (m *GetContentSummaryResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetTimesRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetTimesRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5629,6 +5876,14 @@ func (m *SetTimesRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *SetTimesResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *SetTimesResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5680,6 +5935,14 @@ func (m *SetTimesResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *MsyncRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *MsyncRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5731,6 +5994,14 @@ func (m *MsyncRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *MsyncResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *MsyncResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5782,6 +6053,14 @@ func (m *MsyncResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetEZForPathRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetEZForPathRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -5871,6 +6150,14 @@ func (m *GetEZForPathRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetEZForPathResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetEZForPathResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -5922,6 +6209,14 @@ func (m *GetEZForPathResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetErasureCodingPolicyRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetErasureCodingPolicyRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -6011,6 +6306,14 @@ func (m *GetErasureCodingPolicyRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetErasureCodingPolicyResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetErasureCodingPolicyResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -6098,6 +6401,14 @@ func (m *GetErasureCodingPolicyResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetDelegationTokenRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetDelegationTokenRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -6187,6 +6498,14 @@ func (m *GetDelegationTokenRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetDelegationTokenResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetDelegationTokenResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {

@@ -7,11 +7,10 @@ package hdfspb
 import (
 	binary "encoding/binary"
 	fmt "fmt"
-	io "io"
-
 	rpcpb "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	io "io"
 )
 
 const (
@@ -1425,6 +1424,14 @@ func (m *GetReplicaVisibleLengthResponseProto) SizeVT() (n int) {
 }
 
 func (m *BaseHeaderProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *BaseHeaderProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1553,6 +1560,14 @@ func (m *BaseHeaderProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ClientOperationHeaderProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ClientOperationHeaderProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1614,7 +1629,7 @@ func (m *ClientOperationHeaderProto) UnmarshalVT(dAtA []byte) error {
 			if m.BaseHeader == nil {
 				m.BaseHeader = &BaseHeaderProto{}
 			}
-			if err := m.BaseHeader.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.BaseHeader.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1682,6 +1697,14 @@ func (m *ClientOperationHeaderProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ChecksumProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ChecksumProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1782,6 +1805,14 @@ func (m *ChecksumProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *OpReadBlockProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *OpReadBlockProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1843,7 +1874,7 @@ func (m *OpReadBlockProto) UnmarshalVT(dAtA []byte) error {
 			if m.Header == nil {
 				m.Header = &ClientOperationHeaderProto{}
 			}
-			if err := m.Header.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Header.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1943,6 +1974,14 @@ func (m *OpReadBlockProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *OpWriteBlockProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *OpWriteBlockProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2004,7 +2043,7 @@ func (m *OpWriteBlockProto) UnmarshalVT(dAtA []byte) error {
 			if m.Header == nil {
 				m.Header = &ClientOperationHeaderProto{}
 			}
-			if err := m.Header.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Header.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2180,7 +2219,7 @@ func (m *OpWriteBlockProto) UnmarshalVT(dAtA []byte) error {
 			if m.RequestedChecksum == nil {
 				m.RequestedChecksum = &ChecksumProto{}
 			}
-			if err := m.RequestedChecksum.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.RequestedChecksum.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2217,7 +2256,7 @@ func (m *OpWriteBlockProto) UnmarshalVT(dAtA []byte) error {
 			if m.CachingStrategy == nil {
 				m.CachingStrategy = &CachingStrategyProto{}
 			}
-			if err := m.CachingStrategy.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.CachingStrategy.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2419,6 +2458,14 @@ func (m *OpWriteBlockProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *OpTransferBlockProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *OpTransferBlockProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2480,7 +2527,7 @@ func (m *OpTransferBlockProto) UnmarshalVT(dAtA []byte) error {
 			if m.Header == nil {
 				m.Header = &ClientOperationHeaderProto{}
 			}
-			if err := m.Header.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Header.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2545,6 +2592,14 @@ func (m *OpTransferBlockProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *BlockChecksumOptionsProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *BlockChecksumOptionsProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -2636,6 +2691,14 @@ func (m *BlockChecksumOptionsProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *OpBlockChecksumProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *OpBlockChecksumProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2697,7 +2760,7 @@ func (m *OpBlockChecksumProto) UnmarshalVT(dAtA []byte) error {
 			if m.Header == nil {
 				m.Header = &BaseHeaderProto{}
 			}
-			if err := m.Header.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Header.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2734,7 +2797,7 @@ func (m *OpBlockChecksumProto) UnmarshalVT(dAtA []byte) error {
 			if m.BlockChecksumOptions == nil {
 				m.BlockChecksumOptions = &BlockChecksumOptionsProto{}
 			}
-			if err := m.BlockChecksumOptions.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.BlockChecksumOptions.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2764,6 +2827,14 @@ func (m *OpBlockChecksumProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *OpBlockChecksumResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *OpBlockChecksumResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -2922,7 +2993,7 @@ func (m *OpBlockChecksumResponseProto) UnmarshalVT(dAtA []byte) error {
 			if m.BlockChecksumOptions == nil {
 				m.BlockChecksumOptions = &BlockChecksumOptionsProto{}
 			}
-			if err := m.BlockChecksumOptions.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.BlockChecksumOptions.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2958,6 +3029,14 @@ func (m *OpBlockChecksumResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *CachingStrategyProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *CachingStrategyProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -3030,6 +3109,14 @@ func (m *CachingStrategyProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ReadOpChecksumInfoProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ReadOpChecksumInfoProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3091,7 +3178,7 @@ func (m *ReadOpChecksumInfoProto) UnmarshalVT(dAtA []byte) error {
 			if m.Checksum == nil {
 				m.Checksum = &ChecksumProto{}
 			}
-			if err := m.Checksum.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Checksum.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3146,6 +3233,14 @@ func (m *ReadOpChecksumInfoProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *BlockOpResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *BlockOpResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3261,7 +3356,7 @@ func (m *BlockOpResponseProto) UnmarshalVT(dAtA []byte) error {
 			if m.ChecksumResponse == nil {
 				m.ChecksumResponse = &OpBlockChecksumResponseProto{}
 			}
-			if err := m.ChecksumResponse.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.ChecksumResponse.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3297,7 +3392,7 @@ func (m *BlockOpResponseProto) UnmarshalVT(dAtA []byte) error {
 			if m.ReadOpChecksumInfo == nil {
 				m.ReadOpChecksumInfo = &ReadOpChecksumInfoProto{}
 			}
-			if err := m.ReadOpChecksumInfo.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.ReadOpChecksumInfo.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3360,6 +3455,14 @@ func (m *BlockOpResponseProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *PacketHeaderProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *PacketHeaderProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3503,6 +3606,14 @@ func (m *PacketHeaderProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *PipelineAckProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *PipelineAckProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3726,6 +3837,14 @@ func (m *PipelineAckProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *ClientReadStatusProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *ClientReadStatusProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3802,6 +3921,14 @@ func (m *ClientReadStatusProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetReplicaVisibleLengthRequestProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetReplicaVisibleLengthRequestProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -3894,6 +4021,14 @@ func (m *GetReplicaVisibleLengthRequestProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *GetReplicaVisibleLengthResponseProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *GetReplicaVisibleLengthResponseProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0

@@ -91,15 +91,15 @@ func serveACLEdit[Req, Resp any, Request interface {
 
 func (c *call) setXAttr(r *pb.SetXAttrRequestProto) (*pb.SetXAttrResponseProto, error) {
 	_, err := c.submit(&namespace.SetXAttr{
-		Path:      r.GetSrc(),
-		XAttr:     namespace.XAttr{Name: r.GetXAttr().FullName(), Value: string(r.GetXAttr().GetValue()), Bare: r.GetXAttr().GetValue() == nil},
+		Path: r.GetSrc(),
+		Name: r.GetXAttr().FullName(), Value: string(r.GetXAttr().GetValue()), Bare: r.GetXAttr().GetValue() == nil,
 		MayCreate: r.GetFlag()&uint32(pb.XAttrSetFlagProto_XATTR_CREATE) != 0, MayReplace: r.GetFlag()&uint32(pb.XAttrSetFlagProto_XATTR_REPLACE) != 0,
 	})
 	return nil, err
 }
 
 func (c *call) removeXAttr(r *pb.RemoveXAttrRequestProto) (*pb.RemoveXAttrResponseProto, error) {
-	_, err := c.submit(&namespace.SetXAttr{Path: r.GetSrc(), XAttr: namespace.XAttr{Name: r.GetXAttr().FullName()}, Remove: true})
+	_, err := c.submit(&namespace.SetXAttr{Path: r.GetSrc(), Name: r.GetXAttr().FullName(), Remove: true})
 	return nil, err
 }
 
@@ -136,7 +136,7 @@ func (c *call) setQuota(r *pb.SetQuotaRequestProto) (*pb.SetQuotaResponseProto, 
 	if r.StorageType != nil {
 		return nil, rpc.Errorf(classUnsupported, "Hyrax does not serve quotas by storage type; leave out -storageType")
 	}
-	_, err := c.submit(&namespace.SetQuota{Path: r.GetPath(), Quota: namespace.Quota{Names: int64(r.GetNamespaceQuota()), Space: int64(r.GetStoragespaceQuota())}})
+	_, err := c.submit(&namespace.SetQuota{Path: r.GetPath(), Names: int64(r.GetNamespaceQuota()), Space: int64(r.GetStoragespaceQuota())})
 	return nil, err
 }
 

@@ -10,7 +10,7 @@ import (
 // what a later state can have reached, and records that the block ids passed over
 // are unknown, so that their replicas are left alone.
 func StartEpoch(store Store, now time.Time) {
-	t := &tx{View: View{Reader: store}, store: store}
+	t := &tx{Reader: store, store: store}
 	n := t.count()
 	if n.format == 0 {
 		return

@@ -219,7 +219,7 @@ func FuzzApply(f *testing.F) {
 		&Rename{From: "/tmp/d", To: "/user/alice/d"}, &Delete{"/tmp/d", true}, &Relocate{[]Sighting{{Block: firstBlock, Node: 1, Condition: Absent}}},
 		&Append{Path: "/tmp/d/closed", Holder: "w"}, &Truncate{"/tmp/d/closed", 1}, &Concat{"/tmp/d/closed", []string{"/tmp/d/f"}},
 		&Undo{Writer: writer}, &Seize{writer.File, "w"}, &Restamp{firstBlock, "w"}, &Repipe{firstBlock, "w", firstStamp + 1, []NodeID{2}}, &SetReplication{"/tmp/d/f", 2},
-		&EditACL{"/tmp/d", acl.Modify, []acl.Entry{{Default: true, Name: "bob", Rights: 7}}}, &SetXAttr{Path: "/tmp/d", MayCreate: true, XAttr: XAttr{Name: "user.a"}},
+		&EditACL{"/tmp/d", acl.Modify, []acl.Entry{{Default: true, Name: "bob", Rights: 7}}}, &SetXAttr{Path: "/tmp/d", MayCreate: true, Name: "user.a"},
 		&Batch{Dir: "/tmp/d", Epoch: 1, Step: 1, Ops: []Op{{OpMkdirs, "/tmp/d/e", ""}, {OpReplace, "/tmp/d/e", "/tmp/d"}}},
 	) {
 		f.Add(record.Encode(&Request{User: alice, Command: command}))

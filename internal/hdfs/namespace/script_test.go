@@ -139,7 +139,7 @@ func (s *script) command(w []string) Command {
 		entries, _ := acl.Parse(w[3], w[2] != "-x")
 		return &EditACL{w[1], acl.Edit(slices.Index([]string{"", "--set", "-m", "-x", "-k", "-b"}, w[2])), entries}
 	case "setfattr":
-		return &SetXAttr{Path: w[1], XAttr: XAttr{Name: w[2], Value: w[3]}, Remove: w[3] == "-x", MayCreate: w[4] != "-replace", MayReplace: w[4] != "-create"}
+		return &SetXAttr{Path: w[1], Name: w[2], Value: w[3], Remove: w[3] == "-x", MayCreate: w[4] != "-replace", MayReplace: w[4] != "-create"}
 	case "mkdir":
 		return &Mkdirs{w[1], batchDirectory, w[2] == "-p"}
 	case "create":

@@ -25,7 +25,7 @@ func (*Found) apply(t *tx) error {
 	}
 	// Ids start where Apache's do. Clients give lower ones special meanings.
 	*t.count() = counters{format: format, inode: 1 << 14, block: firstBlock - 1}
-	root := entry{place: rootPlace, Inode: t.newInode(&Inode{Object: access.Object{Group: "supergroup"}}, true, Permission{Mode: 0o755})}
+	root := entry{place: rootPlace, Inode: t.newInode(&Inode{Group: "supergroup"}, true, Permission{Mode: 0o755})}
 	t.save(&root)
 	t.put(root.placeKey(), &root.place)
 	t.link(&root, "tmp", t.newInode(&root.Inode, true, Permission{Mode: access.Sticky | 0o777}))

@@ -106,7 +106,7 @@ func (v View) extend(t *trail, key []byte, makeHome func(homes *entry) entry) (*
 // unstoredHome has the id 0, under which there are no entries.
 func (v View) unstoredHome(homes *entry) entry {
 	object := access.Object{Owner: v.User.Name, Group: homes.Group, Mode: homeMode, Dir: true}
-	home := entry{Inode: Inode{Object: object, ModTime: homes.ModTime}}
+	home := entry{Object: object, ModTime: homes.ModTime}
 	if list := homes.aclList(); list.HasDefaults() {
 		home.setACL(list.Inherit(homeMode, true))
 	}

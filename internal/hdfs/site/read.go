@@ -66,7 +66,7 @@ type reader struct {
 }
 
 func interpret(dir string, settings conf.Settings) (Files, error) {
-	r := &reader{Files: Files{Settings: Default, Ports: map[mesh.Port]int{}}, dir: dir, left: maps.Clone(settings)}
+	r := &reader{Settings: Default, Ports: map[mesh.Port]int{}, dir: dir, left: maps.Clone(settings)}
 	r.addresses()
 	r.directories()
 	r.layout()

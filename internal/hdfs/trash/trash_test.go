@@ -63,7 +63,7 @@ func TestNothingInTheTrashIsReplaced(t *testing.T) {
 func TestDeletesOutraceCheckpoints(t *testing.T) {
 	client, bin := connect(t, nodetest.Start(t, nodetest.Options{}), "ann")
 	var group errgroup.Group
-	for _, name := range strings.Split("abcdefgh", "") {
+	for name := range strings.SplitSeq("abcdefgh", "") {
 		group.Go(func() error {
 			err := client.WriteFile("/tmp/"+name, nil)
 			_, moveErr := bin.Move("/tmp/"+name, time.Now())

@@ -113,7 +113,7 @@ func (l *Log) name(number uint64, suffix string) string {
 }
 
 func (l *Log) startSegment() error {
-	next := segment{header: header{number: 1}, size: firstSegmentSize}
+	next := segment{number: 1, size: firstSegmentSize}
 	if len(l.segments) > 0 {
 		next.number, next.previousEnd = l.current().number+1, l.end
 		next.size = min(2*l.current().size, fullSegmentSize)

@@ -728,6 +728,14 @@ func (m *TokenProto) SizeVT() (n int) {
 }
 
 func (m *RpcRequestHeaderProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RpcRequestHeaderProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -904,6 +912,14 @@ func (m *RpcRequestHeaderProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RequestHeaderProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RequestHeaderProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1054,6 +1070,14 @@ func (m *RequestHeaderProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RpcResponseHeaderProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RpcResponseHeaderProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1315,6 +1339,14 @@ func (m *RpcResponseHeaderProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *UserInformationProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *UserInformationProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -1432,6 +1464,14 @@ func (m *UserInformationProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *IpcConnectionContextProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *IpcConnectionContextProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	l := len(dAtA)
 	iNdEx := 0
 	for iNdEx < l {
@@ -1492,7 +1532,7 @@ func (m *IpcConnectionContextProto) UnmarshalVT(dAtA []byte) error {
 			if m.UserInfo == nil {
 				m.UserInfo = &UserInformationProto{}
 			}
-			if err := m.UserInfo.UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.UserInfo.unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1552,6 +1592,14 @@ func (m *IpcConnectionContextProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RpcSaslProto_SaslAuth) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RpcSaslProto_SaslAuth) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1778,6 +1826,14 @@ func (m *RpcSaslProto_SaslAuth) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *RpcSaslProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *RpcSaslProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0
@@ -1912,7 +1968,7 @@ func (m *RpcSaslProto) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.Auths = append(m.Auths, &RpcSaslProto_SaslAuth{})
-			if err := m.Auths[len(m.Auths)-1].UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := m.Auths[len(m.Auths)-1].unmarshalVTDepth(dAtA[iNdEx:postIndex], dEpTh); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1942,6 +1998,14 @@ func (m *RpcSaslProto) UnmarshalVT(dAtA []byte) error {
 	return nil
 }
 func (m *TokenProto) UnmarshalVT(dAtA []byte) error {
+	return m.unmarshalVTDepth(dAtA, protohelpers.DefaultRecursionLimit)
+}
+
+func (m *TokenProto) unmarshalVTDepth(dAtA []byte, dEpTh int) error {
+	dEpTh--
+	if dEpTh < 0 {
+		return protohelpers.ErrRecursionDepth
+	}
 	var hasFields [1]uint64
 	l := len(dAtA)
 	iNdEx := 0

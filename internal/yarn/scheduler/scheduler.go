@@ -88,7 +88,7 @@ func New() *Scheduler { return &Scheduler{byID: map[string]*app{}} }
 func (s *Scheduler) node(id NodeID) *node {
 	i, found := slices.BinarySearchFunc(s.nodes, id, func(n *node, id NodeID) int { return cmp.Compare(n.ID, id) })
 	if !found {
-		s.nodes = slices.Insert(s.nodes, i, &node{Node: Node{ID: id}})
+		s.nodes = slices.Insert(s.nodes, i, &node{ID: id})
 	}
 	return s.nodes[i]
 }

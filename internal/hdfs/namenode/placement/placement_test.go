@@ -15,7 +15,7 @@ import (
 func inRacks(racks string) *Census {
 	c := &Census{Shuffle: rand.New(rand.NewPCG(1, 1)).Shuffle}
 	for i, rack := range racks {
-		c.Nodes = append(c.Nodes, Node{ID: ID(i + 1), Rack: string(rack), Presence: Alive, Space: Space{Capacity: 1 << 40, Free: 1 << 40}})
+		c.Nodes = append(c.Nodes, Node{ID: ID(i + 1), Rack: string(rack), Presence: Alive, Capacity: 1 << 40, Free: 1 << 40})
 	}
 	return c
 }
