@@ -98,7 +98,11 @@ func (c *cache) commit(written []write, change func() error) error {
 	c.forgetSnapshot()
 	c.changing = true
 	for _, w := range written {
-		c.put(w.key, w.cached, c.version+1)
+		if w.found {
+			c.put(w.key, w.cached, c.version+1)
+		} else {
+			c.drop(w.key) // most are never asked for again
+		}
 	}
 	c.mu.Unlock()
 	if err := change(); err != nil {
