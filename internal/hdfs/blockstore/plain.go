@@ -49,10 +49,21 @@ func (s *volume) openPlain(d *descriptor) (*plainFiles, error) {
 	return &plainFiles{data: data, sums: sums, named: d.synced > 0}, nil
 }
 
+// writePiece bounds a write, since Linux caches it in one run of free memory. A virtual machine gives its long runs back to
+// the host, and then pays a fault for each of their pages: with pieces of 512 KiB, writing took twice the CPU.
+const writePiece = 64 << 10
+
 // write stores data at offset, with the checksums of the chunks that it completes.
 func (p *plainFiles) write(d *descriptor, offset int64, sums, data []byte) error {
-	if _, err := p.data.WriteAt(data, offset); err != nil || len(sums) == 0 {
-		return err
+	for at := offset; len(data) > 0; {
+		n, err := p.data.WriteAt(data[:min(writePiece-at%writePiece, int64(len(data)))], at)
+		if err != nil {
+			return err
+		}
+		at, data = at+int64(n), data[n:]
+	}
+	if len(sums) == 0 {
+		return nil
 	}
 	_, err := p.sums.WriteAt(sums, d.sumsBefore(offset))
 	return err
