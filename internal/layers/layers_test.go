@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"internal/cli", "internal/node"},
 	{"internal/dataflow"},
 	{"internal/yarn"},
-	{"internal/hdfs"},
+	{"internal/hdfs", "internal/zookeeper"},
 	{"internal/replog", "internal/cluster", "internal/durable"},
 	// From here down nothing imports a server, so a user's program links neither Raft nor Pebble.
 	{"internal/jobs"},
@@ -24,16 +24,16 @@ var layers = [][]string{
 	{"internal/dataflow/jobclient", "internal/dataflow/plan", "internal/dataflow/split"},
 	{"internal/task", "internal/format"},
 	{"hdfs", "internal/hdfs/hdfspb", "internal/hdfs/transfer", "internal/hdfs/checksum", "internal/hdfs/layout", "internal/hdfs/commit",
-		"internal/hdfs/admin", "internal/hdfs/site", "internal/hdfs/trash"},
+		"internal/hdfs/admin", "internal/hdfs/site", "internal/hdfs/trash", "internal/zookeeper/wire", "internal/zookeeper/client"},
 	{"internal/mesh", "internal/locate", "internal/datadir", "internal/daemon"},
 	{"internal/auth", "internal/rpc", "internal/conf", "internal/java", "internal/glob", "internal/platform", "internal/seeded", "internal/wait",
-		"internal/hdfs/acl", "internal/topology", "internal/web"},
+		"internal/hdfs/acl", "internal/topology", "internal/web", "internal/record"},
 }
 
 const firstClientLayer = 6
 
 // cores hold rules, with no socket, process or file.
-var cores = []string{"internal/yarn/scheduler", "internal/hdfs/namespace", "internal/hdfs/namenode/placement", "internal/dataflow/supervisor"}
+var cores = []string{"internal/yarn/scheduler", "internal/hdfs/namespace", "internal/hdfs/namenode/placement", "internal/dataflow/supervisor", "internal/zookeeper/tree"}
 
 func layerOf(pkg string) (layer int, found bool) {
 	longest := 0

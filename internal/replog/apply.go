@@ -135,7 +135,16 @@ func (a *applier) flush() error {
 		return fmt.Errorf("apply entry %d: %w", a.index, tx.err)
 	}
 	a.recent.flushed()
-	return a.cache.commit(written, func() error { return batch.Commit(pebble.NoSync) })
+	return a.reveal(func() error {
+		return a.cache.commit(written, func() error { return batch.Commit(pebble.NoSync) })
+	}, false)
+}
+
+func (a *applier) reveal(show func() error, replaced bool) error {
+	if observer, observes := a.machine.(Observer); observes {
+		return observer.Reveal(show, replaced)
+	}
+	return show()
 }
 
 func (a *applier) commit(index, term uint64) error {
@@ -169,7 +178,7 @@ type outcome struct {
 
 // run applies e between begin and commit. It reports false if e is a repeat, or
 // has overtaken an earlier proposal, in which case its node sends it again.
-func (a *applier) run(e *envelope, index uint64) (out outcome, ran bool) {
+func (a *applier) run(e *envelope, entry *raftpb.Entry) (out outcome, ran bool) {
 	tx := &a.tx
 	if e.Version > a.version {
 		tx.Fail(fmt.Errorf("its command has version %d and this program reads up to %d; upgrade this node", e.Version, a.version))
@@ -181,7 +190,7 @@ func (a *applier) run(e *envelope, index uint64) (out outcome, ran bool) {
 	}
 	var answered bool
 	if out.result, answered = a.recall(&tx.reader, callSpace, e.Call); !answered {
-		tx.time, tx.index = time.Unix(0, e.time), index
+		tx.time, tx.index, tx.term = time.Unix(0, e.time), entry.GetIndex(), entry.GetTerm()
 		if e.attempt < a.refusedAttempt(&tx.reader, e.Call) {
 			out.refusal = errOvertaken
 		} else if out.result, out.refusal = a.machine.Apply(tx, e.Command); out.refusal != nil {

@@ -167,7 +167,7 @@ func (a *applier) replay(entry *raftpb.Entry) error {
 	if entry.GetType() == raftpb.EntryNormal && len(entry.GetData()) > 0 {
 		e, err := decodeEnvelope(entry.GetData())
 		if a.tx.Fail(err); err == nil {
-			a.run(&e, entry.GetIndex())
+			a.run(&e, entry)
 		}
 	}
 	return a.commit(entry.GetIndex(), entry.GetTerm())

@@ -295,7 +295,7 @@ func (l *loop) apply(entry *raftpb.Entry) error {
 		}
 	case len(entry.GetData()) > 0: // a new leader's first entry is empty
 		if e, err = decodeEnvelope(entry.GetData()); err == nil {
-			out, ran = a.run(&e, entry.GetIndex())
+			out, ran = a.run(&e, entry)
 		}
 	}
 	a.tx.Fail(err)

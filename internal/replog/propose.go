@@ -59,28 +59,37 @@ func (g *Group) newProposal(ctx context.Context, p Proposal, done func([]byte, e
 func (g *Group) Propose(ctx context.Context, p Proposal) ([]byte, error) {
 	var out outcome
 	done := make(chan struct{})
-	waiting, err := g.newProposal(ctx, p, func(result []byte, err error) {
+	err := g.StartProposal(ctx, p, func(result []byte, err error) {
 		out = outcome{result, err}
 		close(done)
 	})
-	if err == nil {
-		err = send(ctx, g, g.proposals, waiting)
-	}
 	if err != nil {
 		return nil, err
 	}
-	g.gathering.arrived(len(g.proposals))
 	if err := g.await(ctx, done); err != nil {
 		return nil, err
 	}
 	return out.result, out.refusal
 }
 
-// TryPropose is Propose without a goroutine to wait. It reports false, and does nothing, if it cannot take the command at once.
-// Otherwise done gets the outcome, unless ctx ends or the group stops first. Done runs on the group's loop, and must not wait.
+// StartProposal is Propose that waits only for room in the queue. Unless it fails, done gets the outcome, or nothing if ctx ends
+// or the group stops first. Done runs on the group's loop, and must not wait.
+func (g *Group) StartProposal(ctx context.Context, p Proposal, done func(result []byte, err error)) error {
+	if g.TryPropose(ctx, p, done) {
+		return nil
+	}
+	waiting, err := g.newProposal(ctx, p, done)
+	if err == nil {
+		err = send(ctx, g, g.proposals, waiting)
+	}
+	g.gathering.arrived(len(g.proposals))
+	return err
+}
+
+// TryPropose is StartProposal for a caller that cannot wait. It reports false, and does nothing, if it cannot take the command at once.
 func (g *Group) TryPropose(ctx context.Context, p Proposal, done func(result []byte, err error)) bool {
 	waiting, err := g.newProposal(ctx, p, done)
-	if err != nil || g.ctx.Err() != nil {
+	if err != nil || g.ctx.Err() != nil || ctx.Err() != nil {
 		return false
 	}
 	select {

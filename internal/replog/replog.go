@@ -65,6 +65,13 @@ type Machine interface {
 	Apply(tx *Tx, command []byte) (result []byte, err error)
 }
 
+// Observer is a Machine that needs to know when readers can see what it has applied.
+type Observer interface {
+	// Reveal must call show, which does that for every command so far, or else replaces the whole state by a snapshot.
+	// It runs on the group's loop, before those commands are answered.
+	Reveal(show func() error, replaced bool) error
+}
+
 // Config describes one member of a group.
 type Config struct {
 	// Name tells the groups on one mesh apart.
@@ -82,6 +89,8 @@ type Config struct {
 	Version uint8
 	// CacheSize bounds the state held in memory, in bytes. The default is 32 MiB.
 	CacheSize int64
+	// HotSize is the part of that which holds single keys, for quick lookups. The default is an eighth.
+	HotSize int64
 	// Now is the wall clock with which a leader stamps commands. No timeout depends on it.
 	Now func() time.Time
 	// Logger defaults to silence.
@@ -160,6 +169,9 @@ func (c *Config) setDefaults() {
 	}
 	if c.CacheSize == 0 {
 		c.CacheSize = 32 << 20
+	}
+	if c.HotSize == 0 {
+		c.HotSize = c.CacheSize / 8
 	}
 	if c.tuning.flushBytes == 0 {
 		c.tuning.flushBytes = 8 << 20

@@ -233,7 +233,8 @@ func (l *loop) installSnapshot() error {
 	if _, err := l.log.Append(l.state, nil); err != nil {
 		return err
 	}
-	if err := a.cache.replace(func() error { return a.db.Ingest(context.Background(), l.arriving.paths) }); err != nil {
+	ingest := func() error { return a.db.Ingest(context.Background(), l.arriving.paths) }
+	if err := a.reveal(func() error { return a.cache.replace(ingest) }, true); err != nil {
 		return err
 	}
 	if err := a.load(); err != nil {

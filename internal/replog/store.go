@@ -31,7 +31,7 @@ type store struct {
 }
 
 func openStore(g *Group) (*store, error) {
-	s := &store{cache: newCache(int(g.cfg.CacheSize / 8))}
+	s := &store{cache: newCache(int(g.cfg.HotSize))}
 	s.options = &pebble.Options{
 		FS:                    g.cfg.FS,
 		DisableWAL:            true,

@@ -6,20 +6,12 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
-// Reader reads the machine's own keys. Its methods return no errors: after a
-// disk error they find nothing, whatever the caller concluded is dropped, and
-// the group stops.
-type Reader interface {
-	// Get returns the value of key, which is shared: no one changes it.
-	Get(key []byte) (value []byte, found bool)
-	// Scan visits the keys that start with prefix and are not below from, in
-	// order, until visit returns false. Its arguments last only for the visit.
-	Scan(prefix, from []byte, visit func(key, value []byte) bool)
-	// Fail reports state or a command that cannot be decoded. It stops the group.
-	Fail(err error)
-}
+// Reader reads the machine's own keys. Any failure stops the group.
+type Reader = record.Reader
 
 type reader struct {
 	source  pebble.Reader
@@ -90,6 +82,8 @@ func (r *reader) Fail(err error) {
 	}
 }
 
+func (r *reader) Err() error { return r.err }
+
 // prefixEnd returns the first key after all that start with prefix, whose first
 // byte must not be 0xff.
 func prefixEnd(prefix []byte) []byte {
@@ -118,12 +112,12 @@ type Tx struct {
 	reader
 	batch *pebble.Batch // the group's own records
 	// pending holds the writes of this command, and of those before it that Pebble does not have yet.
-	pending   writes
-	overlay   *pebble.Batch // the same again, from the command's first Scan on
-	db        *pebble.DB
-	unwritten unwritten
-	time      time.Time
-	index     uint64
+	pending     writes
+	overlay     *pebble.Batch // the same again, from the command's first Scan on
+	db          *pebble.DB
+	unwritten   unwritten
+	time        time.Time
+	index, term uint64
 }
 
 // Time is the leader's clock when it took the command. A new leader's can be
@@ -132,6 +126,9 @@ func (tx *Tx) Time() time.Time { return tx.time }
 
 // Index is the command's place in the log: unique, and rising.
 func (tx *Tx) Index() uint64 { return tx.index }
+
+// Term is that of the leader which took the command.
+func (tx *Tx) Term() uint64 { return tx.term }
 
 // Get implements Reader.
 func (tx *Tx) Get(key []byte) (value []byte, found bool) {

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
+	"github.com/hyrax-data/hyrax/internal/auth/digestmd5"
 	"github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
 )
 
@@ -70,9 +71,9 @@ func (c *serverConn) negotiate(authenticator Authenticator) (*auth.Principal, er
 	if err := c.readHandshake(callIDSASL, &hello); err != nil {
 		return nil, err
 	}
-	digest := newDigestServer()
+	digest := digestmd5.NewServer(digestRealm)
 	err := c.sendSASL(&rpcpb.RpcSaslProto{State: rpcpb.RpcSaslProto_NEGOTIATE.Enum(), Auths: []*rpcpb.RpcSaslProto_SaslAuth{
-		{Method: new(methodToken), Mechanism: new("DIGEST-MD5"), Protocol: new(""), ServerId: new(digestRealm), Challenge: digest.challenge()},
+		{Method: new(methodToken), Mechanism: new("DIGEST-MD5"), Protocol: new(""), ServerId: new(digestRealm), Challenge: digest.Challenge()},
 		{Method: new(methodSimple), Mechanism: new("")},
 	}})
 	if err == nil {
@@ -88,11 +89,7 @@ func (c *serverConn) negotiate(authenticator Authenticator) (*auth.Principal, er
 	case choice.Auths[0].GetMethod() != methodToken:
 		return nil, auth.Denied("%.32s authentication is not served. Available: TOKEN, SIMPLE", choice.Auths[0].GetMethod())
 	}
-	var holder auth.Principal
-	proof, err := digest.verify(choice.Token, func(identifier []byte) (password []byte, err error) {
-		holder, password, err = authenticator.Token(identifier)
-		return password, err
-	})
+	holder, proof, err := verifyDigest(digest, choice.Token, authenticator)
 	if err != nil {
 		return nil, Errorf(classInvalidToken, "%v", err)
 	}

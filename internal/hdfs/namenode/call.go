@@ -8,8 +8,8 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/record"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )

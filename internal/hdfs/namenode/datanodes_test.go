@@ -9,7 +9,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/heartbeat"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 	"github.com/hyrax-data/hyrax/internal/replog"
 )
 

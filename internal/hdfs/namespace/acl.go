@@ -5,7 +5,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 func aclEntry(c *record.Codec, e *acl.Entry) {

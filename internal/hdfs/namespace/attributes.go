@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // MaxLabel is the limit, in bytes, on the name of an owner, group or client.

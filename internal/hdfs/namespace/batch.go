@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // The limits on a Batch: its operations, and the names in all their paths.

@@ -3,7 +3,7 @@ package namespace
 import (
 	"encoding/binary"
 
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // BlockID names a block. Zero is no block.

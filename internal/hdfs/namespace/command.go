@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // Command is a change to the namespace.
@@ -84,7 +84,7 @@ func (r *Result) Fields(c *record.Codec) {
 var idleTxs = sync.Pool{New: func() any { return new(tx) }}
 
 // Apply runs an encoded Request, and returns an encoded Result.
-func Apply(store Store, now time.Time, request []byte) ([]byte, error) {
+func Apply(store record.Store, now time.Time, request []byte) ([]byte, error) {
 	var r Request
 	if err := record.DecodeShared(request, &r); err != nil || r.Command == nil {
 		err = fmt.Errorf("a namespace command: %w", record.ErrMalformed)

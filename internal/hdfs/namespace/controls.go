@@ -3,7 +3,7 @@ package namespace
 import (
 	"slices"
 
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // SafeMode reports whether changes are refused.

@@ -4,12 +4,14 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // StartEpoch is for a state that has gone back in time. It moves every counter past
 // what a later state can have reached, and records that the block ids passed over
 // are unknown, so that their replicas are left alone.
-func StartEpoch(store Store, now time.Time) {
+func StartEpoch(store record.Store, now time.Time) {
 	t := &tx{Reader: store, store: store}
 	n := t.count()
 	if n.format == 0 {

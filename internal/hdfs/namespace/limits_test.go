@@ -13,7 +13,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/acl"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/fspath"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 var alice = access.User{Name: "alice"}

@@ -31,31 +31,12 @@ import (
 	"fmt"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
-
-// Reader reads the store. After a failure it finds nothing, and its owner drops
-// whatever was concluded from that.
-type Reader interface {
-	// Get returns bytes that no one changes. It keeps no reference to key.
-	Get(key []byte) (value []byte, found bool)
-	// Scan visits the keys with prefix that are not below from, in order, until
-	// visit returns false.
-	Scan(prefix, from []byte, visit func(key, value []byte) bool)
-	// Fail reports that the store holds something that cannot be so.
-	Fail(err error)
-}
-
-// Store is a Reader that sees its own writes.
-type Store interface {
-	Reader
-	Set(key, value []byte) // which copies both
-	Delete(key []byte)
-}
 
 // View answers one user's questions from one consistent state.
 type View struct {
-	Reader Reader
+	Reader record.Reader
 	User   access.User
 
 	room *room // may be nil
@@ -64,7 +45,7 @@ type View struct {
 // tx is a command at work.
 type tx struct {
 	View
-	store Store
+	store record.Store
 	now   int64 // milliseconds since 1970
 
 	counts      *counters // loaded on demand
@@ -96,13 +77,7 @@ func key[T ~uint64](space byte, id T) []byte {
 // idIn returns the number with which a key of a fixed length ends.
 func idIn(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(key)-8:]) }
 
-func (v View) get(key []byte, r record.Record) bool {
-	value, found := v.Reader.Get(key)
-	if found {
-		v.checkDecoded(key, record.DecodeShared(value, r))
-	}
-	return found
-}
+func (v View) get(key []byte, r record.Record) bool { return record.Get(v.Reader, key, r) }
 
 // need is get for a record that another one points to.
 func (v View) need(key []byte, r record.Record) {
@@ -112,13 +87,7 @@ func (v View) need(key []byte, r record.Record) {
 }
 
 func (v View) decode(key, value []byte, r record.Record) {
-	v.checkDecoded(key, record.Decode(value, r))
-}
-
-func (v View) checkDecoded(key []byte, err error) {
-	if err != nil {
-		v.Reader.Fail(fmt.Errorf("the namespace's record %q: %w", key, err))
-	}
+	record.DecodeStored(v.Reader, key, value, r)
 }
 
 func (t *tx) put(key []byte, r record.Record) {

@@ -1,7 +1,7 @@
 package namespace
 
 import (
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // reapBudget is how many records one Reap may free.

@@ -1,7 +1,7 @@
 package namespace
 
 import (
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // Recoverer holds the files that are being closed in their writers' stead. No client may take this name.

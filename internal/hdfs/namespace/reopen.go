@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // blockBudget is how many blocks one command may move or drop.

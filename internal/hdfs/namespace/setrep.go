@@ -2,7 +2,7 @@ package namespace
 
 import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // SetReplication changes how many replicas a file's blocks are to have. For a large file it leaves the rest to Reap.

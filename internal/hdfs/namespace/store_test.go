@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 var superuser = access.User{Name: "root", Super: true}
@@ -52,6 +52,8 @@ func (m *memory) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
 }
 
 func (m *memory) Fail(err error) { m.failure = errors.Join(m.failure, err) }
+
+func (m *memory) Err() error { return m.failure }
 
 func (m *memory) Set(key, value []byte) {
 	m.Delete(key)

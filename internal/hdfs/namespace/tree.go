@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // Found makes the root, /tmp and /user, owned by the user. It brings a namespace

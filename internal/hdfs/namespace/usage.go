@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/fspath"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // Usage totals a tree. Every directory keeps its own, so that moving a tree of

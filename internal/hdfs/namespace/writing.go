@@ -2,7 +2,7 @@ package namespace
 
 import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/fspath"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // Writer names an open file and the client that holds its lease. The id finds

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/access"
-	"github.com/hyrax-data/hyrax/internal/hdfs/namespace/record"
+	"github.com/hyrax-data/hyrax/internal/record"
 )
 
 // The limits on one inode's extended attributes, which are Apache's.

@@ -1,4 +1,4 @@
-// Package record encodes the namespace's stored values and commands.
+// Package record encodes the stored values and commands of replicated state machines.
 //
 // A record is its fields in order: numbers as uvarints, and strings, lists and
 // nested records after their length. Zero fields at the end are left out, so a
@@ -66,7 +66,7 @@ func decode(data []byte, r Record, shared bool) (err error) {
 }
 
 // Number is a field that holds an integer.
-func Number[T ~uint8 | ~uint16 | ~uint64 | ~int | ~int64](c *Codec, field *T) {
+func Number[T ~uint8 | ~uint16 | ~uint64 | ~int | ~int32 | ~int64](c *Codec, field *T) {
 	switch {
 	case !c.reading:
 		if c.buf = binary.AppendUvarint(c.buf, uint64(*field)); *field != 0 {

@@ -1,0 +1,188 @@
+package zookeeper
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"crypto/tls"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/auth/digestmd5"
+	"github.com/hyrax-data/hyrax/internal/record"
+	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
+)
+
+const (
+	greetingTimeout = 10 * time.Second
+	maxGreeting     = 1 << 10
+	// A connection's identities go with each batch of its writes.
+	maxIdentities, maxIdentity = 32, 1 << 10
+
+	saslRealm = "zk-sasl-md5"
+	saslSuper = "super"
+)
+
+// greet answers a four-letter word, or gives the connection a session and reports true.
+func (c *conn) greet() bool {
+	_ = c.socket.SetDeadline(time.Now().Add(greetingTimeout)) // reading reports a closed socket
+	if err := c.admit(); err != nil {
+		c.abort(err.Error())
+		return false
+	}
+	length, err := c.readLength()
+	if err != nil {
+		return false
+	} else if length < 0 || length > maxGreeting {
+		c.serveWord(string(binary.BigEndian.AppendUint32(nil, uint32(length))))
+		return false
+	}
+	body, err := c.readBody(length)
+	r := wire.NewReader(body)
+	hello := r.Greeting(true)
+	switch {
+	case err != nil:
+		return false
+	case r.Bad():
+		c.abort("its first packet is malformed")
+		return false
+	case c.barred != nil && len(c.server.config.Passwords) == 0:
+		c.abort(c.barred.Error())
+		return false
+	}
+	_ = c.socket.SetDeadline(time.Time{})
+	c.counts.received.Add(1)
+	return c.attach(&hello)
+}
+
+// admit notes what the socket itself proves.
+func (c *conn) admit() error {
+	socket := c.socket
+	secure, isTLS := socket.(*tls.Conn)
+	if isTLS {
+		socket = secure.NetConn()
+	}
+	if admit := c.server.config.Admit; admit != nil {
+		c.barred = admit(socket)
+	}
+	if !isTLS {
+		return nil
+	}
+	if err := secure.HandshakeContext(c.ctx); err != nil {
+		return fmt.Errorf("TLS: %w", err)
+	}
+	if chains := secure.ConnectionState().VerifiedChains; len(chains) > 0 {
+		c.barred = nil
+		c.prove(wire.ID{Scheme: tree.X509, Name: chains[0][0].Subject.String()})
+	}
+	return nil
+}
+
+// attach goes through the log even for a session that exists. This node then has all that the client has seen, or else the
+// client saw a history that is gone, and its session with it.
+func (c *conn) attach(hello *wire.Greeting) bool {
+	settings := &c.server.config.Settings
+	timeout := min(max(time.Duration(hello.Timeout)*time.Millisecond, settings.MinSessionTimeout), settings.MaxSessionTimeout)
+	request := command{kind: attachSession, session: tree.Session{ID: hello.Session, Timeout: int32(timeout.Milliseconds()), Password: string(hello.Password)}}
+	if hello.Session == 0 {
+		var random [8 + wire.PasswordSize]byte
+		_, _ = rand.Read(random[:]) // never fails
+		request.kind, request.session.ID, request.session.Password = openSession, int64(binary.BigEndian.Uint64(random[:])>>1|1), string(random[8:])
+	}
+	encoded, err := c.server.config.Group.Propose(c.ctx, replog.Proposal{Command: record.Encode(&request), Version: CommandVersion, Frees: true})
+	if err == nil {
+		err = record.Decode(encoded, &c.session)
+	}
+	answer := wire.Greeting{Timeout: c.session.Timeout, Session: c.session.ID, Password: []byte(c.session.Password), HasReadOnly: hello.HasReadOnly}
+	if errors.Is(err, wire.SessionExpired) {
+		answer.Password = make([]byte, wire.PasswordSize)
+	} else if err != nil {
+		c.abort(err.Error())
+		return false
+	}
+	c.reply.Greeting(&answer, false)
+	c.sendReply()
+	return err == nil && c.register()
+}
+
+// register reports false if the session has moved on since it was attached.
+func (c *conn) register() (current bool) {
+	return c.look(func(v *tree.View) {
+		var now tree.Session
+		if current = v.LoadSession(c.session.ID, &now) && now.Attachment == c.session.Attachment; current {
+			c.machine.attached.add(c)
+		}
+	}) && current
+}
+
+// prove reports false if the connection cannot take another identity.
+func (c *conn) prove(id wire.ID) bool {
+	ids := c.identities()
+	if slices.Contains(ids, id) {
+		return true
+	} else if len(ids) >= maxIdentities || len(id.Name) > maxIdentity {
+		return false
+	}
+	c.ids.Store(new(append(slices.Clip(ids), id)))
+	return true
+}
+
+// addAuth takes any password, as Apache does: a wrong one proves an identity that no ACL names.
+func (c *conn) addAuth(q *wire.Request) bool {
+	proved := q.Path == tree.IP || q.Path == tree.X509 && slices.ContainsFunc(c.identities(), func(id wire.ID) bool { return id.Scheme == tree.X509 })
+	if q.Path == tree.Digest {
+		id := tree.DigestID(q.Data)
+		isSuper := subtle.ConstantTimeCompare([]byte(id.Name), []byte(c.server.config.SuperDigest)) == 1
+		proved = (!isSuper || c.prove(wire.ID{Scheme: tree.Super})) && c.prove(id)
+	}
+	if !proved {
+		c.refuse(q.Xid, wire.AuthFailed, fmt.Sprintf("it cannot add an identity of the scheme %.32q", q.Path))
+		return false
+	}
+	c.reply.End(c.beginReply(q.Xid, 0, wire.OK))
+	c.sendReply()
+	return true
+}
+
+// stepSASL answers the first request with a challenge, and the second with a verdict.
+func (c *conn) stepSASL(q *wire.Request) bool {
+	var token []byte
+	var err error
+	if c.sasl == nil {
+		c.sasl = new(digestmd5.NewServer(saslRealm))
+		token = c.sasl.Challenge()
+	} else {
+		token, err = c.verifySASL(q.Data)
+		c.sasl = nil
+	}
+	if err != nil {
+		c.refuse(q.Xid, wire.AuthFailed, "SASL: "+err.Error())
+		return false
+	}
+	mark := c.beginReply(q.Xid, 0, wire.OK)
+	c.reply.Buffer(token)
+	c.reply.End(mark)
+	c.sendReply()
+	return true
+}
+
+func (c *conn) verifySASL(response []byte) (proof []byte, err error) {
+	user, proof, err := c.sasl.Verify(response, func(user string) (string, error) {
+		if password, known := c.server.config.Passwords[user]; known {
+			return password, nil
+		}
+		return "", fmt.Errorf("there is no user %.64q; only DIGEST-MD5 is served", user)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !c.prove(wire.ID{Scheme: tree.SASL, Name: user}) || user == saslSuper && !c.prove(wire.ID{Scheme: tree.Super}) {
+		return nil, errors.New("the connection has too many identities")
+	}
+	c.barred = nil
+	return proof, nil
+}

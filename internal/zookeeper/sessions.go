@@ -1,0 +1,216 @@
+package zookeeper
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/record"
+	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/wait"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
+)
+
+// perishBatch is how many nodes one command deletes.
+const perishBatch = 200
+
+// attachments holds this node's connections that have sessions.
+type attachments struct {
+	mu    sync.Mutex
+	conns map[int64]*conn
+}
+
+func (a *attachments) add(c *conn) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.conns == nil {
+		a.conns = map[int64]*conn{}
+	}
+	a.conns[c.session.ID] = c
+}
+
+func (a *attachments) remove(c *conn) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.conns[c.session.ID] == c {
+		delete(a.conns, c.session.ID)
+	}
+}
+
+// update ends the connection that a session had. One that is closing its session ends itself, after the reply.
+func (a *attachments) update(change sessionChange) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if c := a.conns[change.ID]; c != nil {
+		if delete(a.conns, change.ID); !c.closing.Load() {
+			c.out.end()
+		}
+	}
+}
+
+func (a *attachments) endAll(reason string) {
+	a.each(func(c *conn) { c.abort(reason) })
+}
+
+func (a *attachments) each(visit func(*conn)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, c := range a.conns {
+		visit(c)
+	}
+}
+
+// liveness is what the leader knows of sessions' silences. A new leader counts from its own start.
+type liveness struct {
+	mu       sync.Mutex
+	now      time.Duration    // see advance
+	sessions map[int64]*lease // nil unless this node leads
+}
+
+type lease struct {
+	attachment     int64
+	timeout, heard time.Duration
+}
+
+// reset takes nil at the end of a term.
+func (l *liveness) reset(sessions map[int64]*lease) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.now, l.sessions = 0, sessions
+}
+
+func newLease(s tree.Session, now time.Duration) *lease {
+	return &lease{attachment: s.Attachment, timeout: time.Duration(s.Timeout) * time.Millisecond, heard: now}
+}
+
+func (l *liveness) update(change sessionChange) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if change.ended {
+		delete(l.sessions, change.ID)
+	} else if l.sessions != nil {
+		l.sessions[change.ID] = newLease(change.Session, l.now)
+	}
+}
+
+// touch reports false if this node does not lead.
+func (l *liveness) touch(ids []int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, id := range ids {
+		if s := l.sessions[id]; s != nil {
+			s.heard = l.now
+		}
+	}
+	return l.sessions != nil
+}
+
+// advance moves time on by a step, and returns the sessions that are past their timeouts. Time is counted in steps,
+// so a leader that was frozen blames no client for that. A session heard during a step is dated at its start, hence the grace.
+func (l *liveness) advance(step time.Duration) (silent []tree.Session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.now += step
+	for id, s := range l.sessions {
+		if l.now-s.heard >= s.timeout+step {
+			s.heard = l.now // until the command has ended it
+			silent = append(silent, tree.Session{ID: id, Attachment: s.attachment})
+		}
+	}
+	return silent
+}
+
+// step is how often nodes say whom they have heard from, and the leader looks for silent sessions.
+func (s *Server) step() time.Duration { return s.config.MinSessionTimeout / 16 }
+
+var touchMethod = rpc.Native[[]int64, struct{}]("hyrax.zookeeper.Leader", "touch")
+
+func (s *Server) takeTouches(_ context.Context, ids *[]int64) (*struct{}, error) {
+	if !s.config.Machine.liveness.touch(*ids) {
+		return nil, replog.ForRPC(replog.ErrNotLeader)
+	}
+	return nil, nil
+}
+
+// reportTouches also sends clients to another node while this one has no leader.
+func (s *Server) reportTouches() {
+	group, attached := s.config.Group, &s.config.Machine.attached
+	var ids []int64
+	for wait.Sleep(s.ctx, s.step()) {
+		attached.each(func(c *conn) {
+			if c.heard.Swap(false) {
+				ids = append(ids, c.session.ID)
+			}
+		})
+		_, err := group.Leader(s.ctx)
+		if err == nil && len(ids) > 0 && !s.config.Machine.liveness.touch(ids) {
+			_, err = touchMethod.Call(s.ctx, group.ToLeader(), &ids)
+		}
+		if ids = ids[:0]; errors.Is(err, replog.ErrNoLeader) {
+			attached.endAll("")
+		}
+	}
+}
+
+// lead ends silent sessions and spent nodes, for one term.
+func (s *Server) lead(ctx context.Context) {
+	m, group := s.config.Machine, s.config.Group
+	term := group.Status().Term
+	defer m.liveness.reset(nil)
+	if s.loadLeases() != nil {
+		return
+	}
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	sweeper.Go(func() {
+		for wait.Sleep(ctx, s.config.SweepInterval) {
+			s.sweep(ctx)
+		}
+	})
+	steps := time.NewTicker(s.step())
+	defer steps.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-steps.C:
+		}
+		for _, session := range m.liveness.advance(s.step()) {
+			expiry := record.Encode(&command{kind: expireSession, session: session, term: term})
+			_ = group.StartProposal(ctx, replog.Proposal{Command: expiry, Version: CommandVersion, Frees: true}, func([]byte, error) {}) // or else after another timeout
+		}
+	}
+}
+
+func (s *Server) loadLeases() error {
+	m := s.config.Machine
+	m.visible.RLock()
+	defer m.visible.RUnlock()
+	return s.config.Group.ReadLocal(func(r replog.Reader) error {
+		leases := map[int64]*lease{}
+		for _, session := range (&tree.View{Reader: r}).Sessions() {
+			leases[session.ID] = newLease(session, 0)
+		}
+		m.liveness.reset(leases)
+		return nil
+	})
+}
+
+func (s *Server) sweep(ctx context.Context) {
+	for after := ""; ; {
+		perish := command{kind: perishNodes}
+		err := s.config.Group.ReadLocal(func(r replog.Reader) error {
+			perish.paths = (&tree.View{Reader: r}).Spent(s.config.Now().UnixMilli(), after, perishBatch)
+			return nil
+		})
+		if err == nil && len(perish.paths) > 0 {
+			_, err = s.config.Group.Propose(ctx, replog.Proposal{Command: record.Encode(&perish), Version: CommandVersion, Frees: true})
+		}
+		if err != nil || len(perish.paths) < perishBatch {
+			return
+		}
+		after = perish.paths[perishBatch-1]
+	}
+}
