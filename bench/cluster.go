@@ -41,7 +41,8 @@ type cluster struct {
 }
 
 func (b *bench) runCluster(systems ...string) (err error) {
-	if b.rowsFor(systems...) == nil {
+	rows := slices.DeleteFunc(b.rowsFor(systems...), func(name string) bool { return ensembleSizes[name] > 0 })
+	if len(rows) == 0 {
 		return nil
 	}
 	c := &cluster{bench: b, systems: systems}
@@ -58,7 +59,7 @@ func (b *bench) runCluster(systems ...string) (err error) {
 		"wordcount-small": c.wordCount, "wordcount": c.wordCount, "terasort": c.teraSort, "empty": c.empty,
 		javaLoad: c.loadFromJava, goLoad: c.loadFromGo, webLoad: c.loadFromGo, scaleRow: func(string) error { return nil },
 	}
-	for _, name := range b.rowsFor(systems...) {
+	for _, name := range rows {
 		err = errors.Join(err, work[name](name))
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"time"
@@ -25,7 +26,10 @@ const (
 	webLoad  = "hdfs-web"
 )
 
-var loadTitles = map[string]string{javaLoad: "Apache's Java client", goLoad: "Go client", webLoad: "WebHDFS"}
+var loadTitles = map[string]string{
+	javaLoad: "Apache's Java client", goLoad: "Go client", webLoad: "WebHDFS",
+	oneKeeper: "ZooKeeper, one node", threeKeepers: "ZooKeeper, three nodes",
+}
 
 // operations are a load's, by the names that peers/HdfsLoad.java prints.
 var operations = []string{"create", "stat", "rename", "write 4 KB file", "read 4 KB file", "write MB", "read MB"}
@@ -39,29 +43,41 @@ const (
 // rounds holds each operation's cost in each round.
 type rounds map[string][]sample
 
-func (c *cluster) recordRounds(name string, all rounds, err error) error {
+func (b *bench) recordRounds(name, system string, operations []string, all rounds, err error) error {
 	for _, operation := range operations {
 		if samples := all[operation]; err == nil && len(samples) > countedRounds {
-			err = c.record(name+" "+operation, c.systems[0], summarize(samples[len(samples)-countedRounds:]), nil)
+			err = b.record(name+" "+operation, system, summarize(samples[len(samples)-countedRounds:]), nil)
 		} else if err == nil {
 			err = fmt.Errorf("%s ran %d times", operation, len(samples))
 		}
 	}
 	if err != nil {
-		return c.record(name, c.systems[0], result{}, err)
+		return b.record(name, system, result{}, err)
 	}
 	return nil
 }
 
+const loadOptions = "-XX:+UseParallelGC -Xms1g"
+
 func (c *cluster) loadFromJava(name string) error {
-	jars, err := harness.Jars("hadoop")
+	all, err := runJavaLoad("hadoop", "HdfsLoad", c.dir, []string{strconv.Itoa(c.server.PID())}, func(rounds string) *exec.Cmd {
+		cmd := c.server.Hadoop("HdfsLoad", rounds)
+		cmd.Env = append(cmd.Env, "HADOOP_CLASSPATH="+c.dir, "HADOOP_CLIENT_OPTS="+loadOptions)
+		return cmd
+	})
+	return c.recordRounds(name, c.systems[0], operations, all, err)
+}
+
+// runJavaLoad compiles a class of peers/ into dir, and runs the command that is made for it.
+func runJavaLoad(peer, class, dir string, servers []string, command func(rounds string) *exec.Cmd) (rounds, error) {
+	jars, err := harness.Jars(peer)
 	if err == nil {
-		_, err = harness.Output(c.server.Command("javac", "-proc:none", "-cp", jars, "-d", c.dir, script("Load.java"), script("HdfsLoad.java")))
+		_, err = harness.Output(exec.Command("javac", "-proc:none", "-cp", jars, "-d", dir, script("Load.java"), script(class+".java")))
 	}
 	var output string
 	if err == nil {
-		cmd := c.server.Hadoop("HdfsLoad", strconv.Itoa(warmRounds+countedRounds))
-		cmd.Env = append(cmd.Env, "HADOOP_CLASSPATH="+c.dir, "HADOOP_CLIENT_OPTS=-XX:+UseParallelGC -Xms1g", "SERVER_PIDS="+strconv.Itoa(c.server.PID()))
+		cmd := command(strconv.Itoa(warmRounds + countedRounds))
+		cmd.Env = append(cmd.Env, "SERVER_PIDS="+strings.Join(servers, " "))
 		output, err = harness.Output(cmd)
 	}
 	all := rounds{}
@@ -76,7 +92,7 @@ func (c *cluster) loadFromJava(name string) error {
 			all[r.Name] = append(all[r.Name], sample{elapsed: time.Duration(1e9 / r.PerSecond), serverCPU: time.Duration(r.Server * 1e3), clientCPU: time.Duration(r.Client * 1e3)})
 		}
 	}
-	return c.recordRounds(name, all, err)
+	return all, err
 }
 
 // files is what a load needs of a client.
@@ -199,5 +215,5 @@ func (c *cluster) loadFromGo(name string) (err error) {
 		}
 		err = errors.Join(err, c.client.RemoveAll(root))
 	}
-	return c.recordRounds(name, all, err)
+	return c.recordRounds(name, c.systems[0], operations, all, err)
 }

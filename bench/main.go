@@ -19,15 +19,16 @@ import (
 
 // The systems that are measured.
 const (
-	hyrax   = "hyrax"
-	apache  = "apache"  // Hadoop with its defaults
-	tuned   = "tuned"   // the same servers, and tunedSettings for each job
-	durable = "durable" // HDFS alone, syncing each block as Hyrax does
-	spark   = "spark"
-	hive    = "hive"
+	hyrax     = "hyrax"
+	apache    = "apache"  // Hadoop with its defaults
+	tuned     = "tuned"   // the same servers, and tunedSettings for each job
+	durable   = "durable" // HDFS alone, syncing each block as Hyrax does
+	spark     = "spark"
+	hive      = "hive"
+	zookeeper = "zookeeper"
 )
 
-var allPeers = []string{apache, tuned, durable, spark, hive}
+var allPeers = []string{apache, tuned, durable, spark, hive, zookeeper}
 
 // A row is one piece of work.
 type row struct {
@@ -47,6 +48,8 @@ var allRows = []row{
 	{goLoad, []string{durable}},
 	{webLoad, []string{durable}},
 	{scaleRow, nil},
+	{oneKeeper, []string{zookeeper}},
+	{threeKeepers, []string{zookeeper}},
 }
 
 // A bench is one run of the program.
@@ -128,7 +131,10 @@ func (b *bench) rowsFor(systems ...string) []string {
 }
 
 func (b *bench) fetchPeers() error {
-	var hadoopErr, hiveErr, pythonErr error
+	var hadoopErr, hiveErr, pythonErr, keeperErr error
+	if slices.ContainsFunc(b.rows, func(r row) bool { return ensembleSizes[r.name] > 0 }) {
+		_, keeperErr = harness.Jars("zookeeper")
+	}
 	if b.rowsFor(apache, tuned, durable) != nil || slices.Contains(b.rowsFor(hyrax), javaLoad) {
 		_, hadoopErr = harness.Jars("hadoop")
 	}
@@ -138,7 +144,7 @@ func (b *bench) fetchPeers() error {
 	if b.rowsFor(spark, hive) != nil { // Hive's JDBC driver comes with Spark
 		_, pythonErr = harness.Python()
 	}
-	return errors.Join(hadoopErr, hiveErr, pythonErr)
+	return errors.Join(hadoopErr, hiveErr, pythonErr, keeperErr)
 }
 
 // run gives the machine to one system at a time.
@@ -146,7 +152,7 @@ func (b *bench) run() (err error) {
 	if b.dir, err = os.MkdirTemp(b.dir, "hyrax-bench-"); err != nil {
 		return err
 	}
-	return errors.Join(b.runCluster(hyrax), b.runCluster(apache, tuned), b.runCluster(durable), b.runScale(), b.runSpark(), b.runHive(), os.RemoveAll(b.dir))
+	return errors.Join(b.runCluster(hyrax), b.runCluster(apache, tuned), b.runCluster(durable), b.runScale(), b.runEnsembles(), b.runSpark(), b.runHive(), os.RemoveAll(b.dir))
 }
 
 // record keeps a result, unless the work failed or its output was wrong.

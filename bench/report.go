@@ -36,6 +36,7 @@ func (b *bench) report(w io.Writer) {
 	fmt.Fprintf(w, "%d cores, %s of memory, %s.\n\n", runtime.NumCPU(), formatBytes(platform.Memory()), runtime.Version())
 	b.reportWork(w)
 	b.reportLoads(w)
+	b.reportEnsembles(w)
 	if len(b.scaled) > 0 {
 		fmt.Fprint(w, "\n| Namespace | Result |\n| --- | --: |\n")
 	}
@@ -48,12 +49,16 @@ func (b *bench) reportLoads(w io.Writer) {
 	heading := "\n| Client | Work | Hyrax, a second | Apache, a second | Ratio | Hyrax's CPU | Apache's CPU | Ratio | Client's CPU |\n| --- | --- | --: | --: | --: | --: | --: | --: | --: |\n"
 	for _, row := range b.rows {
 		client := loadTitles[row.name]
+		operations := operations
+		if ensembleSizes[row.name] > 0 {
+			operations = keeperOperations
+		}
 		for _, operation := range operations {
 			ours, found := b.results[[2]string{row.name + " " + operation, hyrax}]
 			if !found {
 				continue
 			}
-			theirs := b.results[[2]string{row.name + " " + operation, durable}]
+			theirs := b.results[[2]string{row.name + " " + operation, row.peers[0]}]
 			fmt.Fprintf(w, "%s| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", heading, client, operation, formatRate(ours.elapsed), formatRate(theirs.elapsed),
 				formatRatio(theirs.elapsed, ours.elapsed), formatDuration(ours.serverCPU), formatDuration(theirs.serverCPU), formatRatio(theirs.serverCPU, ours.serverCPU), formatDuration(ours.clientCPU))
 			heading, client = "", ""

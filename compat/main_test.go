@@ -4,18 +4,38 @@ package compat
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hyrax-data/hyrax/compat/harness"
 )
 
 func TestMain(m *testing.M) {
 	harness.Isolate(func() error {
-		_, jarsErr := harness.Jars("hadoop")
-		_, pythonErr := harness.Python()
-		return errors.Join(jarsErr, pythonErr)
+		flag.Parse()
+		var fetches errgroup.Group
+		fetches.Go(func() (err error) { // one at a time, since they share Maven's folder
+			peers := []string{"hadoop", "zookeeper"}
+			if !testing.Short() {
+				peers = append(peers, "kafka")
+			}
+			for _, peer := range peers {
+				_, failure := harness.Jars(peer)
+				err = errors.Join(err, failure)
+			}
+			return err
+		})
+		for _, peer := range []string{"spark", "kazoo", "webhdfs"} {
+			fetches.Go(func() error {
+				_, err := harness.PythonWith(peer)
+				return err
+			})
+		}
+		return fetches.Wait()
 	})
 	os.Exit(m.Run())
 }

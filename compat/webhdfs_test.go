@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,9 +19,6 @@ import (
 	"github.com/hyrax-data/hyrax/compat/harness"
 	"github.com/hyrax-data/hyrax/internal/auth"
 )
-
-// The Python clients are installed before TestMain leaves the network.
-var webPython, webPythonErr = harness.Output(exec.Command(harness.Peer("python"), "webhdfs"))
 
 var awkwardNames = []string{"a+b", "a b", "100%", "a%2Bb", "a;b", "a#b", "a?b&c=d", "数据 文件"}
 
@@ -120,12 +116,13 @@ func fetch(t *testing.T, method, url, body string) (int, string) {
 }
 
 func TestAwkwardNamesThroughAPortForward(t *testing.T) {
-	succeed(t, webPythonErr)
+	webPython, err := harness.PythonWith("webhdfs")
+	succeed(t, err)
 	server := startHyrax(t, "--advertise", "127.0.0.1,hdfs=18020,data=19866")
 	names, blocks := forward(t, "127.0.0.1:18020", "127.0.0.1:8020"), forward(t, "127.0.0.1:19866", "127.0.0.1:9866")
 	web := forward(t, "127.0.0.1:19870", "127.0.0.1:9870") // of which the node knows nothing
 
-	run(t, server.Command(strings.TrimSpace(webPython), append([]string{hdfsFixture("webhdfs_clients.py"), "localhost", "19870"}, awkwardNames...)...))
+	run(t, server.Command(webPython, append([]string{hdfsFixture("webhdfs_clients.py"), "localhost", "19870"}, awkwardNames...)...))
 	_, location := fetch(t, http.MethodPut, "http://localhost:19870/webhdfs/v1/f?op=CREATE&noredirect=true", "")
 	if !strings.Contains(location, `"http://localhost:19870/`) || web.Load() == 0 {
 		t.Errorf("the forwarder saw %d connections, and a redirect goes to %s", web.Load(), location)

@@ -58,11 +58,14 @@ func Environment(extra ...string) []string {
 	return append(kept, extra...)
 }
 
-// Jars returns the class path of "hadoop" or "hive". Its first use needs the network, so make it in Isolate's prepare.
+// Jars returns the class path of a peer that has a pom.xml. Its first use needs the network, so make it in Isolate's prepare.
 func Jars(peer string) (string, error) { return fetched("jars", peer) }
 
 // Python returns an interpreter that has pyspark. Its first use needs the network, as with Jars.
-func Python() (string, error) { return fetched("python", "spark") }
+func Python() (string, error) { return PythonWith("spark") }
+
+// PythonWith is Python for the packages of any peer.
+func PythonWith(peer string) (string, error) { return fetched("python", peer) }
 
 var fetchedPaths sync.Map
 
