@@ -23,6 +23,7 @@ const (
 	writeBatch                           // gives the reply packets
 	expireSession
 	perishNodes
+	importStep // in packets
 )
 
 // command is a change to the tree. Each kind uses only some of the fields.
@@ -80,6 +81,9 @@ func (m *Machine) Apply(tx *replog.Tx, encoded []byte) (result []byte, err error
 		return nil, err
 	}
 	m.tx.Begin(tx, tx.Time().UnixMilli())
+	if m.tx.Importing() && (c.kind == openSession || c.kind == perishNodes) {
+		return nil, errImporting
+	}
 	switch c.kind {
 	case openSession, attachSession:
 		session, ok := m.tx.Attach(c.session, c.kind == openSession)
@@ -100,6 +104,10 @@ func (m *Machine) Apply(tx *replog.Tx, encoded []byte) (result []byte, err error
 	case perishNodes:
 		for _, path := range c.paths {
 			m.tx.Perish(path)
+		}
+	case importStep:
+		if result, err = m.applyImport(tx, c.packets); err != nil {
+			return nil, err
 		}
 	default:
 		tx.Fail(fmt.Errorf("a ZooKeeper command of kind %d: %w", c.kind, record.ErrMalformed))

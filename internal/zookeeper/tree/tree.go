@@ -62,6 +62,8 @@ type Totals struct {
 	Nodes, Ephemerals, Sessions int64
 	Bytes                       int64 // of paths and data
 	quotas                      int64
+	importID                    int64 // of the last one that started
+	importing                   bool
 }
 
 // Fields implements record.Record.
@@ -73,6 +75,8 @@ func (t *Totals) Fields(c *record.Codec) {
 	record.Number(c, &t.Sessions)
 	record.Number(c, &t.Bytes)
 	record.Number(c, &t.quotas)
+	record.Number(c, &t.importID)
+	record.Bool(c, &t.importing)
 }
 
 // Totals is zero until the first change.

@@ -1,0 +1,38 @@
+package zkcli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hyrax-data/hyrax/internal/locate"
+	"github.com/hyrax-data/hyrax/internal/node"
+)
+
+// ensemble is where a cluster serves ZooKeeper. An embedded node stays until release.
+type ensemble struct {
+	servers string
+	release func()
+}
+
+func findEnsemble(ctx context.Context, name string) (ensemble, error) {
+	cluster, err := locate.Find(ctx, locate.Options{Cluster: name})
+	if err != nil {
+		return ensemble{}, err
+	}
+	admin := cluster.NewClient(node.AdminProtocol)
+	status, err := node.StatusMethod.Call(ctx, admin, &struct{}{})
+	if err == nil && len(status.ZooKeeper) == 0 {
+		err = errors.New("the cluster has no ZooKeeper port without TLS")
+	}
+	if err != nil {
+		admin.Close()
+		return ensemble{}, fmt.Errorf("%w\nOr name ZooKeeper's own servers with -server HOST:PORT", err)
+	}
+	var addresses []string
+	for _, server := range status.ZooKeeper {
+		addresses = append(addresses, server.String())
+	}
+	return ensemble{strings.Join(addresses, ","), admin.Close}, nil
+}

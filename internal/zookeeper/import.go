@@ -1,0 +1,90 @@
+package zookeeper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/hyrax-data/hyrax/internal/record"
+	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
+)
+
+const (
+	// A step of an import has about so many nodes or bytes.
+	importBatch, importBatchBytes = 1000, 1 << 20
+	// maxImported is the size of the largest node that fits in a step. Apache's can be over wire.MaxPacket, by a setting.
+	maxImported = replog.MaxCommand / 2
+)
+
+// ImportMethod takes an encoded tree.ImportStep, and returns its cursor. The node serves it, to administrators only.
+var ImportMethod = rpc.Native[[]byte, []byte]("hyrax.zookeeper.Admin", "import")
+
+var errImporting = errors.New("an import has not finished. Wait for it, run `hyrax zk import` again, or give it up with `hyrax zk import -cancel`")
+
+// Import loads a whole tree into an ensemble that has none of its users' nodes, through the node that caller reaches.
+// Nodes come after their parents, and include those that every tree has. With none, it only clears an import that did not finish.
+func Import(ctx context.Context, caller rpc.Caller, nodes []tree.Imported, lastZxid int64) error {
+	for i := range nodes {
+		if n := &nodes[i]; len(n.Data) > maxImported {
+			return fmt.Errorf("%s has %d bytes, and an imported node may have %d", n.Path, len(n.Data), maxImported)
+		}
+	}
+	id, total := rand.Int64()|1, max(int64(len(nodes)), tree.FirstNodes)
+	take := func(step tree.ImportStep) (cursor string, err error) {
+		step.ID = id
+		answer, err := ImportMethod.Call(ctx, caller, new(record.Encode(&step)))
+		if err != nil {
+			return "", err
+		}
+		return string(*answer), nil
+	}
+	cursor, err := take(tree.ImportStep{Phase: tree.ImportStart, Total: int64(len(nodes))})
+	if err != nil {
+		return err
+	}
+	for cursor != "" && err == nil {
+		cursor, err = take(tree.ImportStep{Phase: tree.ImportStart, Cursor: cursor})
+	}
+	for len(nodes) > 0 && err == nil {
+		count := 0
+		for size := 0; count < min(len(nodes), importBatch) && size < importBatchBytes; count++ {
+			size += len(record.Encode(&nodes[count]))
+		}
+		_, err = take(tree.ImportStep{Phase: tree.ImportNodes, Nodes: nodes[:count]})
+		nodes = nodes[count:]
+	}
+	if err == nil {
+		_, err = take(tree.ImportStep{Phase: tree.ImportFinish, Zxid: lastZxid, Total: total})
+	}
+	if err != nil {
+		return fmt.Errorf("%w.\nThe ensemble serves no client until an import finishes. Run it again, or give it up with `hyrax zk import -cancel`", err)
+	}
+	return nil
+}
+
+// TakeImportStep is the handler of ImportMethod. Its caller has checked who asks.
+func (s *Server) TakeImportStep(ctx context.Context, encoded *[]byte) (*[]byte, error) {
+	var step tree.ImportStep
+	if err := record.Decode(*encoded, &step); err != nil {
+		return nil, fmt.Errorf("a step of an import: %w", err)
+	}
+	proposal := replog.Proposal{Command: record.Encode(&command{kind: importStep, packets: string(*encoded)}), Version: CommandVersion, Frees: step.Phase != tree.ImportNodes}
+	cursor, err := s.config.Group.Propose(ctx, proposal)
+	return &cursor, err
+}
+
+func (m *Machine) applyImport(tx *replog.Tx, encoded string) ([]byte, error) {
+	var step tree.ImportStep
+	if err := record.Decode([]byte(encoded), &step); err != nil {
+		tx.Fail(fmt.Errorf("a step of a ZooKeeper import: %w", err))
+		return nil, err
+	}
+	cursor, ended, err := m.tx.Import(&step)
+	for _, session := range ended {
+		m.sessions = append(m.sessions, sessionChange{session, true})
+	}
+	return []byte(cursor), err
+}
