@@ -45,6 +45,12 @@ func (c *Cluster) NodeAddress(i int) string { return c.nodes.NodeAddress(i) }
 // WebAddress returns the host and port at which a node serves WebHDFS.
 func (c *Cluster) WebAddress(i int) string { return c.nodes.WebAddress(i) }
 
+// ZooKeeper returns the connect string for ZooKeeper's clients, with every node.
+func (c *Cluster) ZooKeeper() string { return c.nodes.ZooKeeper() }
+
+// ZooKeeperAddress is ZooKeeper for one node.
+func (c *Cluster) ZooKeeperAddress(i int) string { return c.nodes.ZooKeeperAddress(i) }
+
 // Dir returns a node's data directory.
 func (c *Cluster) Dir(i int) string { return c.nodes.Dir(i) }
 

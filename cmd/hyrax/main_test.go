@@ -31,7 +31,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HYRAX_DATA", filepath.Join(env.WorkDir, "data"))
-			env.Setenv("HYRAX_UP_OPTS", "--port data=0,web=0,shuffle=0,peer=0")
+			env.Setenv("HYRAX_UP_OPTS", "--port data=0,web=0,shuffle=0,peer=0,zookeeper=0")
 			env.Defer(func() {
 				_ = filepath.WalkDir(env.WorkDir, func(path string, _ fs.DirEntry, _ error) error {
 					if filepath.Base(path) == "hyrax.lock" {

@@ -35,10 +35,12 @@ func NewGate(keys *Keys, ownerUID uint32, trust []netip.Prefix) *Gate {
 
 // Accept notes where a new connection comes from, and returns what it may claim.
 func (g *Gate) Accept(conn net.Conn) Claim {
-	from := origin{address: platform.AddrPort(conn.RemoteAddr()).Addr()}
-	from.uid, from.lookupErr = platform.SocketOwner(conn)
+	from := originOf(conn)
 	return func(name string) (Principal, error) { return g.admit(from, name) }
 }
+
+// AdmitOrigin is for a service whose clients give no name. It refuses a connection that is neither local nor from a trusted network.
+func (g *Gate) AdmitOrigin(conn net.Conn) error { return g.admitOrigin(originOf(conn)) }
 
 // Token returns whom a task token stands for, and the password that its holder must prove.
 func (g *Gate) Token(identifier []byte) (Principal, []byte, error) {
@@ -52,7 +54,31 @@ type origin struct {
 	lookupErr error
 }
 
+func originOf(conn net.Conn) origin {
+	from := origin{address: platform.AddrPort(conn.RemoteAddr()).Addr()}
+	from.uid, from.lookupErr = platform.SocketOwner(conn)
+	return from
+}
+
+func (g *Gate) trusts(address netip.Addr) bool {
+	return slices.ContainsFunc(g.trust, func(network netip.Prefix) bool { return network.Contains(address) })
+}
+
+func (g *Gate) admitOrigin(from origin) error {
+	switch {
+	case from.lookupErr == nil || g.trusts(from.address):
+		return nil
+	case errors.Is(from.lookupErr, platform.ErrNotLocal):
+		return Denied("the client at %s cannot prove who it is. Run it on a node's machine, or restart the node with "+
+			"--trust %s to let that address take any name", from.address, netip.PrefixFrom(from.address, from.address.BitLen()))
+	}
+	return Denied("the node cannot tell who is calling (%v). Restart it with --trust for the client's network", from.lookupErr)
+}
+
 func (g *Gate) admit(from origin, name string) (Principal, error) {
+	if err := g.admitOrigin(from); err != nil {
+		return Principal{}, err
+	}
 	p := Principal{User: name}
 	local := from.lookupErr == nil
 	if local {
@@ -61,18 +87,13 @@ func (g *Gate) admit(from origin, name string) (Principal, error) {
 	switch {
 	case local && (from.uid == g.ownerUID || from.uid == 0):
 		p.Proof = Owner
-	case slices.ContainsFunc(g.trust, func(network netip.Prefix) bool { return network.Contains(from.address) }):
+	case g.trusts(from.address):
 		p.Proof = Trusted
-	case local && name == p.Account:
+	case name == p.Account:
 		p.Proof = Local
-	case local:
+	default:
 		return Principal{}, Denied("the Unix user %s may not act as %.64q: only the node's owner (%s) and root may take another name. "+
 			"Set HADOOP_USER_NAME=%[1]s", p.Account, name, g.ownerName)
-	case errors.Is(from.lookupErr, platform.ErrNotLocal):
-		return Principal{}, Denied("the client at %s cannot prove who it is. Run it on a node's machine, or restart the node with "+
-			"--trust %s to let that address take any name", from.address, netip.PrefixFrom(from.address, from.address.BitLen()))
-	default:
-		return Principal{}, Denied("the node cannot tell who is calling (%v). Restart it with --trust for the client's network", from.lookupErr)
 	}
 	if err := checkName(name); err != nil {
 		return Principal{}, err

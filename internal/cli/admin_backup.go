@@ -12,6 +12,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/datadir"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/node"
+	"github.com/hyrax-data/hyrax/internal/replog"
 )
 
 func newBackup() *cobra.Command {
@@ -109,7 +110,7 @@ func recoveryCommand(cmd *cobra.Command, complete func(*node.Recovery, []string)
 			fmt.Fprintln(out, "Then start each of these with --join and a token from `hyrax token`, or if it is lost run `hyrax admin remove ID`:")
 		}
 		for _, member := range done.Others {
-			fmt.Fprintf(out, "  %s  %s\n", member.ID, member.Address(mesh.HDFS))
+			fmt.Fprintf(out, "  %s  %s\n", member.ID, member.Front())
 		}
 		return nil
 	}
@@ -117,18 +118,35 @@ func recoveryCommand(cmd *cobra.Command, complete func(*node.Recovery, []string)
 }
 
 func describeLoss(out io.Writer, done node.Recovered) {
-	when := done.End.Time.Local().Format(time.RFC1123)
 	if done.Backup != "" {
-		fmt.Fprintf(out, "%s holds cluster %s as it was on %s.\n", done.Backup, done.Cluster, when)
+		fmt.Fprintf(out, "%s holds cluster %s as it was on %s.\n", done.Backup, done.Cluster, done.End.Time.Local().Format(time.RFC1123))
+	}
+	switch {
+	case done.Only != "":
+	case done.Backup != "":
 		fmt.Fprintln(out, "Every change to files since then is undone. Blocks that were written since stay on the disks, unused;")
 		fmt.Fprintln(out, "the bytes that were deleted or truncated since are gone, and reading them fails.")
 		fmt.Fprintln(out, "`hyrax fsck /` lists the files that lack blocks, and marks as CHANGED those that were appended to since.")
-		return
+	default:
+		describeEnd(out, "namespace of cluster "+done.Cluster, done.End)
+		fmt.Fprintln(out, "Later changes that only other nodes took are lost, even if they were acknowledged, and so are blocks that")
+		fmt.Fprintln(out, "only lost nodes hold. `hyrax fsck /` lists the files that lack blocks.")
 	}
-	fmt.Fprintf(out, "This node has the namespace of cluster %s up to entry %d of term %d", done.Cluster, done.End.Index, done.End.Term)
-	if !done.End.Time.IsZero() {
-		fmt.Fprintf(out, ", and its last change is from %s", when)
+	switch {
+	case done.TreeEnd.Index == 0 && done.TreeEnd.Time.IsZero():
+		fmt.Fprintln(out, "There is no ZooKeeper tree to go on from, so it starts empty.")
+	case done.Backup != "":
+		fmt.Fprintln(out, "Every change to the ZooKeeper tree since then is undone, and every session ends.")
+	default:
+		describeEnd(out, "ZooKeeper tree", done.TreeEnd)
+		fmt.Fprintln(out, "Later changes to it are lost, even if they were acknowledged, and every session ends.")
 	}
-	fmt.Fprintln(out, ".\nLater changes that only other nodes took are lost, even if they were acknowledged, and so are blocks that")
-	fmt.Fprintln(out, "only lost nodes hold. `hyrax fsck /` lists the files that lack blocks.")
+}
+
+func describeEnd(out io.Writer, what string, end replog.Mark) {
+	fmt.Fprintf(out, "This node has the %s up to entry %d of term %d", what, end.Index, end.Term)
+	if !end.Time.IsZero() {
+		fmt.Fprintf(out, ", and its last change is from %s", end.Time.Local().Format(time.RFC1123))
+	}
+	fmt.Fprintln(out, ".")
 }

@@ -71,11 +71,14 @@ func printNodes(out io.Writer, roster cluster.Roster, storage []admin.Node) erro
 		}
 		if i := slices.IndexFunc(storage, func(n admin.Node) bool { return n.ID == member.ID }); i >= 0 {
 			n := storage[i]
-			if rest = fmt.Sprintf("%s\t%d\t%s\t%s", describeState(n, roster), n.Replicas, gibibytes(n.Used), gibibytes(n.Free)); n.Leader {
+			if rest = describeState(n, roster) + "\t-\t-\t-"; member.Ports[mesh.Data] != 0 {
+				rest = fmt.Sprintf("%s\t%d\t%s\t%s", describeState(n, roster), n.Replicas, gibibytes(n.Used), gibibytes(n.Free))
+			}
+			if n.Leader {
 				role = "leader"
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", member.ID, member.Address(mesh.HDFS), member.Location(), role, rest)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", member.ID, member.Front(), member.Location(), role, rest)
 	}
 	return table.Flush()
 }
@@ -124,7 +127,7 @@ func findMembers(ctx context.Context, roster cluster.Roster, names []string) ([]
 func matchMembers(members []mesh.Member, names ...string) (ids []mesh.ID) {
 	for _, m := range members {
 		if slices.ContainsFunc(names, func(name string) bool {
-			return m.GoesBy(name) || name == m.Address(mesh.HDFS).String() || len(name) >= shortestIDPrefix && strings.HasPrefix(m.ID.String(), name)
+			return m.GoesBy(name) || name == m.Front().String() || len(name) >= shortestIDPrefix && strings.HasPrefix(m.ID.String(), name)
 		}) {
 			ids = append(ids, m.ID)
 		}

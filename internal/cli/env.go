@@ -26,8 +26,9 @@ import (
 
 const (
 	// envMark ends each file that env writes, and so may replace.
-	envMark      = "<!-- Written by hyrax env, which replaces this file. -->\n"
-	probeTimeout = 2 * time.Second
+	envMark          = "<!-- Written by hyrax env, which replaces this file. -->\n"
+	ensembleVariable = "HYRAX_ZOOKEEPER"
+	probeTimeout     = 2 * time.Second
 	// maxNameNodes bounds the addresses that a client tries. Any node answers.
 	maxNameNodes = 5
 )
@@ -36,15 +37,16 @@ func newEnv() *cobra.Command {
 	var from target
 	var out string
 	cmd := &cobra.Command{
-		Use:     "env",
-		Short:   "Point Apache's clients and Spark at this cluster",
-		Long:    "Write the XML files that point Apache's clients and Spark at this cluster, and print the shell commands that select them.",
+		Use:   "env",
+		Short: "Point Apache's clients and Spark at this cluster",
+		Long: "Write the XML files that point Apache's clients and Spark at this cluster, and print the shell commands that select them.\n" +
+			"The last sets " + ensembleVariable + " to the connect string for ZooKeeper's clients.",
 		Example: `  eval "$(hyrax env)" && hadoop fs -ls /`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := writeClientSettings(cmd.Context(), from, out)
+			exports, err := prepareClients(cmd.Context(), from, out)
 			if err == nil {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "export HADOOP_CONF_DIR=%s\nexport YARN_CONF_DIR=%[1]s\n", shellWord(dir))
+				_, err = fmt.Fprint(cmd.OutOrStdout(), exports)
 			}
 			return err
 		},
@@ -54,7 +56,8 @@ func newEnv() *cobra.Command {
 	return cmd
 }
 
-func writeClientSettings(ctx context.Context, from target, dir string) (string, error) {
+// prepareClients returns the shell commands.
+func prepareClients(ctx context.Context, from target, dir string) (exports string, err error) {
 	cluster, err := from.find(ctx)
 	if err != nil {
 		return "", err
@@ -66,6 +69,32 @@ func writeClientSettings(ctx context.Context, from target, dir string) (string, 
 	if status.Embedded {
 		return "", node.ErrEmbedded
 	}
+	if status.Only == "" {
+		if dir, err = writeClientSettings(ctx, cluster, status, dir); err != nil {
+			return "", err
+		}
+		exports = fmt.Sprintf("export HADOOP_CONF_DIR=%s\nexport YARN_CONF_DIR=%[1]s\n", shellWord(dir))
+	}
+	if ensemble := connectString(*status); ensemble != "" { // an older node has none
+		exports += fmt.Sprintf("export %s=%s\n", ensembleVariable, shellWord(ensemble))
+	}
+	return exports, nil
+}
+
+// connectString lists the TLS ports only if there are no others.
+func connectString(status node.Status) string {
+	servers := status.ZooKeeper
+	if len(servers) == 0 {
+		servers = status.SecureZooKeeper
+	}
+	var addresses []string
+	for _, server := range servers {
+		addresses = append(addresses, server.String())
+	}
+	return strings.Join(addresses, ",")
+}
+
+func writeClientSettings(ctx context.Context, cluster *locate.Cluster, status *node.Status, dir string) (_ string, err error) {
 	if dir == "" {
 		home, err := os.UserConfigDir()
 		if err != nil {

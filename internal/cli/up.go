@@ -27,6 +27,7 @@ func newUpWith(flags *upFlags) *cobra.Command {
 founds a cluster, or joins one with --join. A line with "ready" is printed once the node serves.`,
 		Example: `  hyrax up --detach
   hyrax up --nodes 3
+  hyrax up --only zookeeper
   hyrax up --conf /etc/hadoop/conf
   hyrax up --listen 10.0.0.1       # on the first machine
   hyrax up --join TOKEN            # on each other one, with a token from hyrax token`,

@@ -29,10 +29,10 @@ const (
 
 type upFlags struct {
 	siteFlags
-	data, listen, advertise, join, taskMemory string
-	ports, trust                              []string
-	nodes, taskCores                          int
-	detach, inGroup                           bool
+	data, listen, advertise, join, only, taskMemory string
+	ports, trust                                    []string
+	nodes, taskCores                                int
+	detach, inGroup                                 bool
 }
 
 func (f *upFlags) define(cmd *cobra.Command) {
@@ -41,6 +41,7 @@ func (f *upFlags) define(cmd *cobra.Command) {
 	flags.StringVar(&f.data, "data", "", "keep the data in `DIR` (default: HYRAX_DATA, or ~/.local/share/hyrax)")
 	flags.BoolVar(&f.detach, "detach", false, "run in the background, until hyrax down")
 	flags.IntVar(&f.nodes, "nodes", 0, "run `N` nodes on 127.0.0.1 to 127.0.0.N, with their data in DIR/1 to DIR/N")
+	flags.StringVar(&f.only, "only", "", "make a cluster that runs just this `SERVICE`, which must be zookeeper; later starts keep to it")
 	flags.StringVar(&f.listen, "listen", "", "listen on this `IP` address (default: 127.0.0.1, or the one that reaches the other nodes)")
 	flags.StringVar(&f.join, "join", "", "join the cluster that issued `TOKEN` (or set "+joinVariable+")")
 	flags.StringSliceVar(&f.trust, "trust", nil, "let clients in the network `CIDR` take any user name, as Hadoop does")
@@ -54,7 +55,7 @@ func (f *upFlags) define(cmd *cobra.Command) {
 }
 
 func (f *upFlags) config(files site.Files) (config node.Config, err error) {
-	config.Join = cmp.Or(f.join, os.Getenv(joinVariable))
+	config.Join, config.Only = cmp.Or(f.join, os.Getenv(joinVariable)), strings.ToLower(f.only)
 	if config.Dir, err = siteDataDir(f.data, files); err != nil {
 		return config, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +92,10 @@ func groupOptions(given *pflag.FlagSet, racks []string, config node.Config, size
 	if memory == 0 {
 		memory = max(node.DefaultCapacity().MemoryMB/size, minTaskMemoryMB) // the nodes share one machine
 	}
-	common := append(passOn(given, "data", "detach", "nodes", "task-memory", "disk", "rack"), "--task-memory", strconv.Itoa(memory))
+	common := append(passOn(given, "data", "detach", "nodes", "task-memory", "disk", "rack", "only"), "--task-memory", strconv.Itoa(memory))
+	if only := cmp.Or(config.Only, node.OnlyIn(config.Dir)); only != "" { // which new nodes must be told
+		common = append(common, "--only", only)
+	}
 	return func(number int) []string {
 		options := []string{"--data", datadir.Numbered(config.Dir, number), "--listen", groupHost(number)}
 		for _, disk := range config.Site.Disks {

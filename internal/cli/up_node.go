@@ -107,7 +107,11 @@ func askToYield(ctx context.Context, dir string, force bool) (*node.Status, erro
 
 func describe(status node.Status, health node.Health, dir string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Hyrax is ready at hdfs://%s, with its data in %s.", status.HDFS[0], dir)
+	if status.Only == "" {
+		fmt.Fprintf(&text, "Hyrax is ready at hdfs://%s, with its data in %s.", status.HDFS[0], dir)
+	} else {
+		fmt.Fprintf(&text, "Hyrax is ready at %s, with its data in %s.\nIt serves only ZooKeeper, as that directory was made with --only.", connectString(status), dir)
+	}
 	switch nodes := health.Nodes; {
 	case len(health.Silent) > 0:
 		fmt.Fprintf(&text, "\nThe cluster has %d nodes, but the voter that was at %s does not answer. Until it is back with its data, there is no failover.",
@@ -117,7 +121,7 @@ func describe(status node.Status, health node.Health, dir string) string {
 	case nodes > 1:
 		fmt.Fprintf(&text, "\nThe cluster has %d nodes, and carries on if any one fails.", nodes)
 	}
-	if dataOption(dir) != "" || os.Getenv(locate.ClusterVariable)+os.Getenv("HADOOP_CONF_DIR") != "" {
+	if status.Only == "" && (dataOption(dir) != "" || os.Getenv(locate.ClusterVariable)+os.Getenv("HADOOP_CONF_DIR") != "") {
 		fmt.Fprintf(&text, "\nTo point the tools at it: export HYRAX_CLUSTER=%s", status.HDFS[0])
 	}
 	return text.String()

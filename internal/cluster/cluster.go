@@ -37,6 +37,8 @@ type Config struct {
 	Secret  []byte        // handed to machines that join
 	Pin     auth.Pin
 	Epoch   uint64 // see mesh.TLS
+	// Only names the cluster's one service, unless it has all. A machine that joins must say the same.
+	Only string
 	// Voters, unless it is zero, becomes the cluster's number of voters when this node announces itself.
 	Voters int
 	// DeadAfter is how long a voter may be silent, up to MaxVoterSilence, and how long one that
@@ -52,23 +54,27 @@ type Cluster struct {
 	config    Config
 	self      mesh.Member
 	strangers *rpc.Server
+	ctx       context.Context // ends at Close
 	cancel    context.CancelFunc
+	noteOlder sync.Once
 	running   sync.WaitGroup
 
 	mu      sync.Mutex
 	roster  Roster
 	changed chan struct{} // closed when roster is replaced
 	groups  []*replog.Group
+	tree    *replog.Group // one of groups
 }
 
 // Start follows the control group's member list until Close.
 func Start(config Config) *Cluster {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &Cluster{config: config, cancel: cancel, changed: make(chan struct{}), strangers: rpc.NewServer(config.Logger)}
+	c := &Cluster{config: config, ctx: ctx, cancel: cancel, changed: make(chan struct{}), strangers: rpc.NewServer(config.Logger)}
 	c.self, _ = config.Mesh.Member(config.Mesh.Self())
 	joinMethod.Handle(c.strangers, c.admit)
 	announceMethod.Handle(config.Mesh.Server(), c.record)
 	pingMethod.Handle(config.Mesh.Server(), func(context.Context, *struct{}) (*struct{}, error) { return nil, nil })
+	versionMethod.Handle(config.Mesh.Server(), func(context.Context, *struct{}) (*uint8, error) { return new(uint8(CommandVersion)), nil })
 	c.Govern(config.Control)
 	c.running.Go(func() { c.follow(ctx) })
 	return c
@@ -160,6 +166,9 @@ func (c *Cluster) Announce(ctx context.Context) error {
 
 func (c *Cluster) announceOnce(ctx context.Context) error {
 	if err := c.enlist(ctx); err != nil {
+		return err
+	}
+	if err := c.chooseFounders(ctx); err != nil {
 		return err
 	}
 	for _, group := range c.governed() {

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"net"
@@ -33,13 +34,17 @@ const (
 
 var joinMethod = rpc.Native[joinRequest, Welcome](protocol, "join")
 
-type joinRequest struct{ Ticket [ticketSize]byte }
+type joinRequest struct {
+	Ticket [ticketSize]byte
+	Only   string `cbor:",omitempty"` // see Config
+}
 
 // Welcome is what a machine needs to be a member.
 type Welcome struct {
 	Secret  []byte
 	Members []mesh.Member
 	Epoch   uint64
+	Only    string `cbor:",omitempty"`
 }
 
 // JoinToken lets a machine find a cluster, recognise it, and be let in.
@@ -96,7 +101,7 @@ func (c *Cluster) IssueToken(ctx context.Context, uses int, lifetime time.Durati
 }
 
 // Join spends the token. The machine becomes a member when its node announces itself.
-func (t JoinToken) Join(ctx context.Context) (*Welcome, error) {
+func (t JoinToken) Join(ctx context.Context, only string) (*Welcome, error) {
 	client := rpc.NewClient(rpc.ClientConfig{
 		Addresses: t.Addresses,
 		Remedy:    "Check that the member runs, and that its --listen is an address that this machine can reach",
@@ -105,7 +110,21 @@ func (t JoinToken) Join(ctx context.Context) (*Welcome, error) {
 		},
 	})
 	defer client.Close()
-	return joinMethod.Call(ctx, client, &joinRequest{Ticket: t.Ticket})
+	welcome, err := joinMethod.Call(ctx, client, &joinRequest{Ticket: t.Ticket, Only: only})
+	if err != nil {
+		return nil, err
+	}
+	return welcome, checkAlike(welcome.Only, only) // an older member does not
+}
+
+func checkAlike(cluster, machine string) error {
+	switch cluster {
+	case machine:
+		return nil
+	case "":
+		return errors.New("its nodes run every service, and all must be alike.\nLeave out --only")
+	}
+	return fmt.Errorf("its nodes run only %s, and all must be alike.\nAdd --only %[1]s", cluster)
 }
 
 // ServeStranger serves a connection to the peer port that came with no certificate. All that it can do is join.
@@ -122,13 +141,16 @@ func (c *Cluster) admit(ctx context.Context, request *joinRequest) (*Welcome, er
 		return err
 	})
 	if err == nil {
+		err = checkAlike(c.config.Only, request.Only)
+	}
+	if err == nil {
 		err = c.propose(ctx, command{Redeem: &ticket})
 	}
 	if err != nil {
 		return nil, err
 	}
 	c.config.Logger.Info("let a machine join", "from", rpc.CallFrom(ctx).Remote.String())
-	return &Welcome{Secret: c.config.Secret, Members: c.config.Mesh.Members(), Epoch: c.config.Epoch}, nil
+	return &Welcome{Secret: c.config.Secret, Members: c.config.Mesh.Members(), Epoch: c.config.Epoch, Only: c.config.Only}, nil
 }
 
 type limitedConn struct {

@@ -21,6 +21,8 @@ type Roster struct {
 	Wanted  int           // how many voters, once there are enough members
 	// Leaving members are removed as soon as they vote in no group.
 	Leaving, Removed []mesh.ID
+	// TreeFounders were the ZooKeeper group's first voters. There are none until it is founded.
+	TreeFounders []mesh.ID
 }
 
 func readRoster(r replog.Reader) Roster {
@@ -40,6 +42,7 @@ func readRoster(r replog.Reader) Roster {
 		}
 		slices.Sort(roster.Voters)
 	}
+	roster.TreeFounders, _ = load[[]mesh.ID](r, foundersKey)
 	scan(r, removedPrefix, func(_ []byte, id mesh.ID) { roster.Removed = append(roster.Removed, id) })
 	return roster
 }
@@ -51,7 +54,7 @@ func votingCount(wanted, available int) int {
 }
 
 func (r Roster) equal(other Roster) bool {
-	return slices.EqualFunc(r.Members, other.Members, mesh.Member.Equal) && r.Wanted == other.Wanted &&
+	return slices.EqualFunc(r.Members, other.Members, mesh.Member.Equal) && r.Wanted == other.Wanted && slices.Equal(r.TreeFounders, other.TreeFounders) &&
 		slices.Equal(r.Voters, other.Voters) && slices.Equal(r.Leaving, other.Leaving) && slices.Equal(r.Removed, other.Removed)
 }
 

@@ -23,6 +23,7 @@ type Standing struct {
 	Removed bool        // the node that asks
 	Led     bool        // the node that answers knows a leader
 	End     replog.Mark // of its namespace's log, once that is open
+	TreeEnd replog.Mark // of its ZooKeeper log
 }
 
 // ServeStanding answers AskStanding until the mesh is closed. It fills in Removed.

@@ -13,7 +13,7 @@ import (
 )
 
 // CommandVersion is the newest version of this package's commands.
-const CommandVersion = 2
+const CommandVersion = 3
 
 // Commands start with commandTag and keys with "cluster/", so other services can share the control group.
 const (
@@ -22,6 +22,7 @@ const (
 	removedPrefix = "cluster/removed/"
 	ticketPrefix  = "cluster/ticket/"
 	votesKey      = "cluster/votes"
+	foundersKey   = "cluster/founders/zookeeper"
 
 	maxTickets = 10_000
 )
@@ -37,12 +38,18 @@ type command struct {
 	Want   int       `cbor:",omitempty"`
 	Leave  mesh.ID   `cbor:",omitempty"`
 	Remove mesh.ID   `cbor:",omitempty"`
+
+	// From version 3.
+	FoundTree bool `cbor:",omitempty"`
 }
 
 // version is the lowest that has the command, so that a cluster that needs no newer one can be upgraded a node at a time.
 func (c command) version() uint8 {
-	if c.Announce != nil || c.Issue != nil || c.Redeem != nil {
+	switch {
+	case c.Announce != nil || c.Issue != nil || c.Redeem != nil:
 		return 1
+	case c.FoundTree:
+		return foundingVersion
 	}
 	return 2
 }
@@ -98,12 +105,18 @@ func (Machine) Apply(tx *replog.Tx, encoded []byte) ([]byte, error) {
 		return nil, applyLeave(tx, c.Leave)
 	case c.Remove != 0:
 		return nil, applyRemove(tx, c.Remove)
+	case c.FoundTree:
+		if roster := readRoster(tx); len(roster.TreeFounders) == 0 {
+			return nil, store(tx, foundersKey, roster.Voters)
+		}
+		return nil, nil
 	}
 	return nil, errors.New("the command is empty")
 }
 
 // StartEpoch makes self the only voter of a cluster that is restored or recovered. The others stay members, so that
 // they can come back. Join tickets are dropped, since the state may be from before they were spent.
+// The caller refounds every group, so no other member may found the ZooKeeper group.
 func (Machine) StartEpoch(tx *replog.Tx, self mesh.Member) error {
 	scan(tx, ticketPrefix, func(key []byte, _ ticketRecord) { tx.Delete(key) })
 	tx.Delete([]byte(removedPrefix + self.ID.String()))
@@ -111,7 +124,8 @@ func (Machine) StartEpoch(tx *replog.Tx, self mesh.Member) error {
 	if record.Leaving = false; !known {
 		record = memberRecord{Member: self, Joined: tx.Index()}
 	}
-	return errors.Join(store(tx, memberPrefix+self.ID.String(), record), applyElect(tx, []mesh.ID{self.ID}))
+	alone := []mesh.ID{self.ID}
+	return errors.Join(store(tx, memberPrefix+self.ID.String(), record), applyElect(tx, alone), store(tx, foundersKey, alone))
 }
 
 func applyAnnounce(tx *replog.Tx, member mesh.Member) error {

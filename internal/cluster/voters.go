@@ -27,10 +27,11 @@ func (c *Cluster) Govern(group *replog.Group) {
 	})
 }
 
+// governed leaves out a group that is yet to be founded.
 func (c *Cluster) governed() []*replog.Group {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.groups)
+	return slices.DeleteFunc(slices.Clone(c.groups), func(g *replog.Group) bool { return g == c.tree && len(c.roster.TreeFounders) == 0 })
 }
 
 // reconcile works towards the present roster, and returns when that changes or a retry is due.

@@ -38,6 +38,9 @@ const (
 	Web     Port = "web"     // WebHDFS and fsck
 	Shuffle Port = "shuffle" // tasks' output
 	Peer    Port = "peer"    // other nodes
+
+	ZooKeeper       Port = "zookeeper"     // ZooKeeper's clients
+	SecureZooKeeper Port = "zookeeper-tls" // the same, where a zoo.cfg sets it up
 )
 
 // Endpoint is a host and a port number.
@@ -54,6 +57,8 @@ type Member struct {
 	Host  string // where other nodes and tasks reach it
 	Ports map[Port]int
 	Rack  string `cbor:",omitempty" json:",omitempty"` // such as /row1/rack2; see Location
+	// Hosts holds the ports that listen elsewhere than on Host.
+	Hosts map[Port]string `cbor:",omitempty" json:",omitempty"`
 
 	// Clients use these instead, where given.
 	AdvertisedHost  string
@@ -63,7 +68,7 @@ type Member struct {
 // Equal reports whether two members are the same node at the same addresses.
 func (m Member) Equal(other Member) bool {
 	return m.ID == other.ID && m.Host == other.Host && m.Rack == other.Rack && m.AdvertisedHost == other.AdvertisedHost &&
-		maps.Equal(m.Ports, other.Ports) && maps.Equal(m.AdvertisedPorts, other.AdvertisedPorts)
+		maps.Equal(m.Ports, other.Ports) && maps.Equal(m.Hosts, other.Hosts) && maps.Equal(m.AdvertisedPorts, other.AdvertisedPorts)
 }
 
 // DefaultRack holds the nodes that were given no other.
@@ -73,7 +78,19 @@ const DefaultRack = "/default-rack"
 func (m Member) Location() string { return cmp.Or(m.Rack, DefaultRack) }
 
 // Address returns where nodes and tasks reach a port.
-func (m Member) Address(port Port) Endpoint { return Endpoint{m.Host, m.Ports[port]} }
+func (m Member) Address(port Port) Endpoint {
+	return Endpoint{cmp.Or(m.Hosts[port], m.Host), m.Ports[port]}
+}
+
+// Front returns the address by which people know the node: that of the first service that it has.
+func (m Member) Front() Endpoint {
+	for _, port := range []Port{HDFS, ZooKeeper} {
+		if m.Ports[port] != 0 {
+			return m.Address(port)
+		}
+	}
+	return m.Address(SecureZooKeeper)
+}
 
 // Advertised returns where clients reach a port.
 func (m Member) Advertised(port Port) Endpoint {
@@ -100,7 +117,7 @@ func (m Member) AddressFor(port Port, call rpc.Call, entry ID) Endpoint {
 		return m.Address(port) // inside the cluster
 	}
 	address := m.Advertised(port)
-	if m.ID == entry && m.AdvertisedHost == "" {
+	if m.ID == entry && m.AdvertisedHost == "" && m.Hosts[port] == "" {
 		address.Host = call.Local.Addr().String() // it has just worked
 	}
 	return address

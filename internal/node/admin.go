@@ -38,7 +38,10 @@ type Status struct {
 	Embedded bool
 	// HDFS has every member's RPC address, this node's first, and Web their WebHDFS addresses in the same order.
 	HDFS, Web []mesh.Endpoint
-	Dir       string // only administrators are told
+	// ZooKeeper and SecureZooKeeper have those members that serve them, this node first.
+	ZooKeeper, SecureZooKeeper []mesh.Endpoint
+	Only                       string // see Config
+	Dir                        string // only administrators are told
 }
 
 // Health says whether the cluster can lose a node.
@@ -60,17 +63,25 @@ func (n *Node) ID() mesh.ID { return n.self.ID }
 func (n *Node) Status() Status { return n.status(rpc.Call{}) }
 
 func (n *Node) status(call rpc.Call) Status {
-	status := Status{Cluster: n.pin.String(), Embedded: n.config.Embedded}
+	status := Status{Cluster: n.pin.String(), Embedded: n.config.Embedded, Only: n.config.Only}
 	address := func(member mesh.Member, port mesh.Port) mesh.Endpoint {
 		if call.Local.IsValid() {
 			return member.AddressFor(port, call, n.self.ID)
 		}
 		return member.Advertised(port) // the caller is writing settings for other clients
 	}
+	lists := map[mesh.Port]*[]mesh.Endpoint{
+		mesh.HDFS: &status.HDFS, mesh.Web: &status.Web, mesh.ZooKeeper: &status.ZooKeeper, mesh.SecureZooKeeper: &status.SecureZooKeeper,
+	}
 	roster := n.Roster()
 	for i, member := range append([]mesh.Member{n.self}, roster.Members...) {
-		if i == 0 || member.ID != n.self.ID && !roster.Displaced(member.ID) {
-			status.HDFS, status.Web = append(status.HDFS, address(member, mesh.HDFS)), append(status.Web, address(member, mesh.Web))
+		if i > 0 && (member.ID == n.self.ID || roster.Displaced(member.ID)) {
+			continue
+		}
+		for port, list := range lists {
+			if member.Ports[port] != 0 {
+				*list = append(*list, address(member, port))
+			}
 		}
 	}
 	if call.Principal.Administers() {
@@ -91,7 +102,7 @@ func (n *Node) Health(ctx context.Context) Health {
 	health := Health{Nodes: len(members), Voters: len(voters)}
 	members = slices.DeleteFunc(slices.Clone(members), func(m mesh.Member) bool { return !slices.Contains(voters, m.ID) })
 	for _, member := range n.cluster.Silent(ctx, members) {
-		health.Silent = append(health.Silent, member.Address(mesh.HDFS))
+		health.Silent = append(health.Silent, member.Front())
 	}
 	return health
 }

@@ -31,7 +31,13 @@ func (n *Node) backUp(ctx context.Context, dir, maker string) (string, error) {
 	}
 	manifest := backup.Manifest{
 		Cluster: n.pin.String(), Secret: n.loadIdentity().Secret, Epoch: n.loadIdentity().Epoch, Made: n.config.Now(),
-		Node: n.self.ID, Members: n.mesh.Members(), Groups: groupNames,
+		Node: n.self.ID, Members: n.mesh.Members(), Groups: groupNames(n.config.Only),
+	}
+	switch founded, err := n.cluster.TreeFounded(ctx); {
+	case err != nil:
+		return "", fmt.Errorf("cannot back up to %s: %w", dir, err)
+	case !founded && n.namespace != nil: // while members of an older release run
+		manifest.Groups = groupsBeforeTree
 	}
 	path := filepath.Join(dir, backup.Name(manifest.Cluster, manifest.Made, maker))
 	err := backup.Write(path, manifest, func(group string, w io.Writer) error { return n.Groups()[group].WriteImage(ctx, w) })

@@ -24,7 +24,10 @@ import (
 )
 
 // UsualPorts are the ports of a node that is not told otherwise.
-var UsualPorts = map[mesh.Port]int{mesh.HDFS: locate.DefaultPort, mesh.Data: 9866, mesh.Web: 9870, mesh.Shuffle: 13562, mesh.Peer: 8019}
+var UsualPorts = map[mesh.Port]int{
+	mesh.HDFS: locate.DefaultPort, mesh.Data: 9866, mesh.Web: 9870, mesh.Shuffle: 13562, mesh.Peer: 8019,
+	mesh.ZooKeeper: 2181,
+}
 
 // FreePorts returns a Config.Ports that takes no usual port.
 func FreePorts() map[mesh.Port]int {
@@ -52,8 +55,11 @@ type Config struct {
 	// Rack overrules Site.TopologyScript for this node. Without one, the node stays in its last rack.
 	Rack string
 	// Voters is how many members vote once there are that many: 3, or 5. Zero keeps the cluster's number.
-	Voters int
-	Backup BackupSchedule
+	Voters    int
+	Backup    BackupSchedule
+	ZooKeeper ZooKeeperConfig
+	// Only may be OnlyZooKeeper. It is a choice for the whole cluster, which a node keeps from its first start.
+	Only string
 	// Embedded makes the node stop after its last client on the Unix socket.
 	Embedded bool
 	// Console, if set, gets the log as well as the file in Dir.
@@ -109,6 +115,9 @@ func (c Config) withDefaults() Config {
 }
 
 func (c Config) check() error {
+	if c.Only != "" && c.Only != OnlyZooKeeper {
+		return fmt.Errorf("%.64q cannot run alone.\nGive --only %s, or leave it out for every service", c.Only, OnlyZooKeeper)
+	}
 	if c.Voters != 0 && c.Voters != cluster.Voters && c.Voters != cluster.MostVoters {
 		return fmt.Errorf("a cluster cannot have %d voters.\nGive --voters %d or %d", c.Voters, cluster.Voters, cluster.MostVoters)
 	}

@@ -91,7 +91,7 @@ func inspect(disk vfs.FS, dir string) (*identity, error) {
 		return id, err
 	}
 	if names, _ := disk.List(store); slices.ContainsFunc(names, func(name string) bool {
-		return name == nextFolder || name == blocksFolder || slices.Contains(groupNames, name)
+		return name == nextFolder || name == blocksFolder || slices.Contains(groupNames(""), name)
 	}) {
 		return nil, fmt.Errorf("%s holds data but no Hyrax node's identity, so it was left untouched.\nGive --data an empty directory, or %w", store, errNoIdentity)
 	}

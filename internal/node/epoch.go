@@ -93,18 +93,18 @@ func (n *Node) rejoin(ctx context.Context, token *cluster.JoinToken) error {
 	if err := n.clearNext(); err != nil {
 		return err
 	}
-	for _, name := range groupNames {
+	for _, name := range groupNames(n.identity.Only) {
 		if err := durable.MkdirAll(n.config.FS, filepath.Join(n.storePath(nextFolder), name), 0o700); err != nil {
 			return err
 		}
 	}
-	welcome, err := token.Join(ctx)
+	welcome, err := token.Join(ctx, n.identity.Only)
 	if err != nil {
 		return fmt.Errorf("cannot join the cluster again: %w", err)
 	}
 	id := *n.identity
 	n.self.ID = id.Node
-	id.Epoch, id.Established = welcome.Epoch, false
+	id.Epoch, id.Established, id.HasTree = welcome.Epoch, false, false
 	id.Members = append(slices.DeleteFunc(welcome.Members, func(m mesh.Member) bool { return m.ID == id.Node }), n.self)
 	aside, err := n.enterEpoch(id)
 	if err == nil {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,36 +15,44 @@ import (
 const (
 	controlGroup   = "control"
 	namespaceGroup = "namespace"
+	treeGroup      = "zookeeper"
 
 	controlCacheSize = 4 << 20
 	leaderCheck      = 250 * time.Millisecond
 )
 
-var groupNames = []string{controlGroup, namespaceGroup}
+// groupsBeforeTree are those of a cluster that has no ZooKeeper group yet.
+var groupsBeforeTree = []string{controlGroup, namespaceGroup}
+
+// groupNames returns the groups of a node with the given Config.Only.
+func groupNames(only string) []string {
+	if only != "" {
+		return []string{controlGroup, treeGroup}
+	}
+	return []string{controlGroup, namespaceGroup, treeGroup}
+}
 
 // Groups returns this node's members of the replicated groups, by name.
 func (n *Node) Groups() map[string]*replog.Group {
-	return map[string]*replog.Group{controlGroup: n.control, namespaceGroup: n.namespace}
-}
-
-// openGroup starts this node's member of a replicated group, whose members then follow the cluster's.
-func (n *Node) openGroup(name string, machine replog.Machine, version uint8, cacheSize int64) (*replog.Group, error) {
-	group, err := n.openReplog(name, machine, version, cacheSize)
-	if err == nil {
-		n.cluster.Govern(group)
+	groups := map[string]*replog.Group{controlGroup: n.control, treeGroup: n.tree}
+	if n.namespace != nil {
+		groups[namespaceGroup] = n.namespace
 	}
-	return group, err
+	return groups
 }
 
-func (n *Node) openReplog(name string, machine replog.Machine, version uint8, cacheSize int64) (*replog.Group, error) {
+// mainGroup is the one whose leader stands for the cluster's.
+func (n *Node) mainGroup() *replog.Group { return cmp.Or(n.namespace, n.tree) }
+
+// openGroup starts this node's member of a replicated group. It adds to config what all groups have in common.
+func (n *Node) openGroup(config replog.Config) (*replog.Group, error) {
+	name, id := config.Name, n.loadIdentity()
 	if err := n.checkNotLost(name); err != nil {
 		return nil, err
 	}
-	id := n.loadIdentity()
-	group, err := replog.Open(replog.Config{
-		Name: name, Dir: n.storePath(name), FS: n.config.FS, Net: n.mesh, Bootstrap: id.Founder && !id.Established,
-		Machine: machine, Version: version, CacheSize: cacheSize, Now: n.config.Now, Logger: n.log,
-	})
+	config.Dir, config.FS, config.Net, config.Now, config.Logger = n.storePath(name), n.config.FS, n.mesh, n.config.Now, n.log
+	config.Bootstrap = id.Founder && !id.Established && name != treeGroup // see cluster.GovernTree
+	group, err := replog.Open(config)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +71,7 @@ func (n *Node) openReplog(name string, machine replog.Machine, version uint8, ca
 // every block look deleted, or pass over a disk that is not mounted.
 func (n *Node) checkNotLost(name string) error {
 	names, err := n.config.FS.List(n.storePath(name))
-	if n.loadIdentity().Established && len(names) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
+	if id := n.loadIdentity(); id.mustHold(name) && len(names) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
 		return fmt.Errorf("%s is missing or empty, so the node will not start.\n"+
 			"Put it back, or give --data an empty directory and join the cluster again, or use `hyrax admin restore`", n.storePath(name))
 	}
@@ -72,7 +81,7 @@ func (n *Node) checkNotLost(name string) error {
 // hangUpWhenLeaderless sends clients to another node. Those that wait for no answer would otherwise stay.
 func (n *Node) hangUpWhenLeaderless() {
 	for led := false; wait.Sleep(n.ctx, leaderCheck); {
-		_, err := n.namespace.Leader(n.ctx)
+		_, err := n.mainGroup().Leader(n.ctx)
 		if led && errors.Is(err, replog.ErrNoLeader) {
 			n.log.Warn("there has been no leader for 3 s, so clients are sent away")
 			n.clients.HangUp()

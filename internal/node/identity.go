@@ -20,7 +20,7 @@ import (
 const (
 	identityFile    = "identity"
 	identityDraft   = identityFile + durable.DraftSuffix
-	directoryFormat = 1
+	directoryFormat = 2 // 1 has no ZooKeeper group
 )
 
 // identity says which node of which cluster a data directory holds.
@@ -30,7 +30,10 @@ type identity struct {
 	Founder bool
 	// Established is set once the node has served. From then on, missing state is damage and never a new start.
 	Established bool
-	Members     []mesh.Member // as last known
+	// HasTree does the same for the ZooKeeper group, which a node may have served without. It is set once that folder is made.
+	HasTree bool          `json:",omitempty"`
+	Only    string        `json:",omitempty"` // see Config
+	Members []mesh.Member // as last known
 	// Epoch is zero until the cluster is restored or recovered. SettingAside is set while the node enters one.
 	Epoch        uint64     `json:",omitempty"`
 	SettingAside string     `json:",omitempty"`
@@ -43,6 +46,14 @@ var errNoIdentity = errors.New("use `hyrax admin restore`")
 // leftBehindBy reports whether there is an identity, and a token from a later epoch.
 func (id *identity) leftBehindBy(token *cluster.JoinToken) bool {
 	return id != nil && token != nil && token.Epoch > id.Epoch
+}
+
+// mustHold reports whether a folder of the store is lost if it is missing.
+func (id *identity) mustHold(folder string) bool {
+	if folder == treeGroup {
+		return id.HasTree
+	}
+	return id.Established
 }
 
 func (id *identity) latestEpoch() uint64 {

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"github.com/hyrax-data/hyrax/internal/datadir"
@@ -33,11 +31,15 @@ func (n *Node) listen(ctx context.Context, peers []string, last mesh.Member) (me
 		return mesh.Member{}, err
 	}
 	self := mesh.Member{Host: host, Rack: cmp.Or(n.config.Rack, last.Rack), Ports: map[mesh.Port]int{}, AdvertisedHost: n.config.AdvertisedHost, AdvertisedPorts: n.config.AdvertisedPorts}
-	ports := slices.SortedFunc(maps.Keys(UsualPorts), func(a, b mesh.Port) int { return UsualPorts[a] - UsualPorts[b] })
-	for _, port := range ports {
-		listener, err := n.bind(ctx, ip, port, last.Ports[port])
+	self.Hosts = map[mesh.Port]string{}
+	for _, port := range n.config.ports() {
+		at := cmp.Or(n.config.ZooKeeper.Listen[port], ip)
+		listener, err := n.bind(ctx, at, port, last.Ports[port])
 		if err != nil {
 			return mesh.Member{}, err
+		}
+		if !at.IsUnspecified() && at != ip {
+			self.Hosts[port] = at.String()
 		}
 		n.listeners[port] = n.adopt(listener)
 		self.Ports[port] = int(platform.AddrPort(listener.Addr()).Port())
@@ -48,6 +50,21 @@ func (n *Node) listen(ctx context.Context, peers []string, last mesh.Member) (me
 		}
 	}
 	return self, n.listenUnix(ctx)
+}
+
+// ports returns those that a node opens.
+func (c *Config) ports() []mesh.Port {
+	ports := []mesh.Port{mesh.Peer}
+	if c.Only == "" {
+		ports = append(ports, mesh.HDFS, mesh.Data, mesh.Web, mesh.Shuffle)
+	}
+	if c.ZooKeeper.TLS == nil || !c.ZooKeeper.TLSOnly {
+		ports = append(ports, mesh.ZooKeeper)
+	}
+	if c.ZooKeeper.TLS != nil {
+		ports = append(ports, mesh.SecureZooKeeper)
+	}
+	return ports
 }
 
 // chooseAddress returns the address to bind, and the one by which other nodes reach it.
@@ -125,7 +142,7 @@ func (n *Node) bind(ctx context.Context, ip netip.Addr, port mesh.Port, lastNumb
 	listener, err := platform.Listen(ctx, at(number))
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("the %s port, %s, is in use.\nStop the program that has it (often another Hyrax node, or Apache Hadoop), "+
+		return nil, fmt.Errorf("the %s port, %s, is in use.\nStop the program that has it (often another Hyrax node, or Apache Hadoop or ZooKeeper), "+
 			"or move it with --port %[1]s=NUMBER; --port all=0 picks free ports", port, at(number))
 	case errors.Is(err, syscall.EADDRNOTAVAIL):
 		return nil, fmt.Errorf("%s is not an address of this machine.\nGive --listen one that is; --advertise sets what clients are told", ip)

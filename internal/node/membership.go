@@ -15,6 +15,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/datadir"
 	"github.com/hyrax-data/hyrax/internal/durable"
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
@@ -38,7 +39,7 @@ func (n *Node) establish(ctx context.Context) error {
 	var peers []string
 	var last mesh.Member
 	if n.identity != nil {
-		last = n.identity.self()
+		last, n.config.Only = n.identity.self(), n.identity.Only
 		for _, member := range n.identity.Members {
 			if member.ID != n.identity.Node {
 				peers = append(peers, member.Address(mesh.Peer).String())
@@ -93,6 +94,9 @@ func (n *Node) acceptDirectory(token *cluster.JoinToken) (*identity, error) {
 	if id == nil {
 		return nil, n.checkDisksUnowned()
 	}
+	if err := n.checkOnly(id); err != nil {
+		return nil, err
+	}
 	if id.Excluded != nil && !id.leftBehindBy(token) {
 		return nil, id.Excluded.explain(dir)
 	}
@@ -111,10 +115,10 @@ func (n *Node) acceptDirectory(token *cluster.JoinToken) (*identity, error) {
 }
 
 func (n *Node) createIdentity(ctx context.Context, token *cluster.JoinToken) error {
-	id := &identity{Node: newNodeID(), Secret: make([]byte, auth.SecretSize), Founder: token == nil}
+	id := &identity{Node: newNodeID(), Secret: make([]byte, auth.SecretSize), Founder: token == nil, Only: n.config.Only}
 	_, _ = rand.Read(id.Secret) // never fails
 	if token != nil {
-		welcome, err := token.Join(ctx)
+		welcome, err := token.Join(ctx, id.Only)
 		if err != nil {
 			return fmt.Errorf("cannot join the cluster: %w", err)
 		}
@@ -186,11 +190,12 @@ func (n *Node) startCluster(ctx context.Context) error {
 	if err := n.checkStanding(ctx, id.Members); err != nil {
 		return err
 	}
-	if n.control, err = n.openReplog(controlGroup, cluster.Machine{}, cluster.CommandVersion, controlCacheSize); err != nil {
+	n.control, err = n.openGroup(replog.Config{Name: controlGroup, Machine: cluster.Machine{}, Version: cluster.CommandVersion, CacheSize: controlCacheSize})
+	if err != nil {
 		return err
 	}
 	n.cluster = cluster.Start(cluster.Config{
-		Mesh: n.mesh, Control: n.control, Secret: id.Secret, Pin: n.pin, Epoch: id.Epoch,
+		Mesh: n.mesh, Control: n.control, Secret: id.Secret, Pin: n.pin, Epoch: id.Epoch, Only: id.Only,
 		Voters: n.config.Voters, DeadAfter: n.config.Site.DeadAfter, Changed: n.rememberMembers, Logger: n.log,
 	})
 	n.onClose(n.cluster.Close)

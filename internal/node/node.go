@@ -24,6 +24,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/yarn"
 	"github.com/hyrax-data/hyrax/internal/yarn/launch"
+	"github.com/hyrax-data/hyrax/internal/zookeeper"
 )
 
 // promotionPatience is how long a new node waits for its vote before it serves without one.
@@ -54,12 +55,15 @@ type Node struct {
 	mesh      *mesh.Node
 	control   *replog.Group
 	cluster   *cluster.Cluster
+	tree      *replog.Group
+	zookeeper *zookeeper.Server
+	embedded  *embedded // nil unless the node is embedded
+
+	// A node that is only ZooKeeper has none of these.
 	namespace *replog.Group
 	yarn      *yarn.Service
 	launcher  *launch.Launcher
 	dataflow  *dataflow.Service
-	embedded  *embedded // nil unless the node is embedded
-
 	datanodes transfer.Pool // for the node's own clients
 
 	built, ready chan struct{} // closed once every service is there, and once the node first serves
@@ -78,13 +82,27 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		return nil, errors.New("a node needs Linux or macOS.\nPoint the tools at a cluster with --cluster HOST")
 	}
 	n := newNode(config)
-	for _, step := range []func(context.Context) error{n.establish, n.startCluster, n.startNameNode, n.startDataNode, n.startWeb, n.startTrash, n.startYARN, n.startDataflow, n.startBackups, n.open} {
-		if err := step(ctx); err != nil {
-			n.Close()
-			return nil, explainDisk(err, config.Dir)
-		}
+	if err := inTurn(ctx, n.establish, n.startCluster, n.startHadoop, n.startZooKeeper, n.startBackups, n.open); err != nil {
+		n.Close()
+		return nil, explainDisk(err, config.Dir)
 	}
 	return n, nil
+}
+
+func inTurn(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *Node) startHadoop(ctx context.Context) error {
+	if n.config.Only != "" {
+		return n.standInForHDFS(ctx)
+	}
+	return inTurn(ctx, n.startNameNode, n.startDataNode, n.startWeb, n.startTrash, n.startYARN, n.startDataflow)
 }
 
 func newNode(config Config) *Node {
@@ -117,15 +135,20 @@ func (n *Node) open(context.Context) error {
 	n.onClose(n.mesh.Close)
 	n.onClose(n.resign)
 	n.onClose(n.clients.Close)
-	n.onClose(n.dataflow.Drain)
+	n.onClose(n.zookeeper.Close)
+	if n.dataflow != nil {
+		n.onClose(n.dataflow.Drain)
+	}
+	n.serveZooKeeper()
 	if n.config.Embedded {
 		n.serveEmbedded(gate)
 	} else {
 		go n.clients.Serve(n.socket, gate)
 	}
-	go n.clients.Serve(n.listeners[mesh.HDFS], gate)
-	if n.tutorial != nil {
-		go n.clients.Serve(n.tutorial, gate)
+	for _, listener := range []net.Listener{n.listeners[mesh.HDFS], n.tutorial} {
+		if listener != nil {
+			go n.clients.Serve(listener, gate)
+		}
 	}
 	return nil
 }
@@ -150,10 +173,12 @@ func (n *Node) AwaitReady(ctx context.Context) error {
 	if err := n.cluster.Announce(ctx); err != nil {
 		return explainDisk(err, n.config.Dir)
 	}
-	select {
-	case <-n.takingBlocks:
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if n.takingBlocks != nil {
+		select {
+		case <-n.takingBlocks:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 	if !n.loadIdentity().Established {
 		patience, stop := context.WithTimeout(ctx, promotionPatience)

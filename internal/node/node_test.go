@@ -93,7 +93,7 @@ func TestRefusedDirectoriesStayUntouched(t *testing.T) {
 		join, want string
 	}{
 		"another cluster's": {func(string) error { return nil }, otherCluster, "but the token is for cluster"},
-		"newer format":      {edit("hyrax 1 ", "hyrax 2 "), "", "newer Hyrax"},
+		"newer format":      {edit("hyrax 2 ", "hyrax 3 "), "", "newer Hyrax"},
 		"damaged identity":  {edit(`"Founder":true`, `"Founder":false`), "", "is damaged"},
 		"lost identity":     {func(dir string) error { return os.Remove(filepath.Join(dir, storeFolder, identityFile)) }, "", "no Hyrax node"},
 		"someone's files": {func(dir string) error {
@@ -116,7 +116,7 @@ func TestRefusedDirectoriesStayUntouched(t *testing.T) {
 func TestLostStateIsNeverANewStart(t *testing.T) {
 	dir := t.TempDir()
 	start(t, Config{Dir: dir}).Close()
-	for _, name := range []string{"control", "namespace", "blocks"} {
+	for _, name := range []string{"control", "namespace", "blocks", "zookeeper"} {
 		store := filepath.Join(dir, storeFolder, name)
 		must(t, os.Rename(store, store+".away"))
 		refused(t, Config{Dir: dir}, name+" is missing or empty")

@@ -15,6 +15,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/node/backup"
 	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/zookeeper"
 )
 
 const surveyPatience = 2 * time.Second
@@ -35,10 +36,13 @@ type Recovery struct {
 // Recovered says what a Recovery came to.
 type Recovered struct {
 	Cluster string
-	Backup  string      // the file
-	End     replog.Mark // the namespace holds nothing later; of a backup, only the time is known
-	Others  []mesh.Member
-	Aside   string // where the replaced metadata is, if there was any
+	Backup  string // the file
+	Only    string // see Config
+	// The namespace and the ZooKeeper tree hold nothing later than these. Of a backup, only the time is known.
+	// A tree that starts empty has the zero Mark.
+	End, TreeEnd replog.Mark
+	Others       []mesh.Member
+	Aside        string // where the replaced metadata is, if there was any
 }
 
 // Recover works on the directory of a node that is not running. Of config it needs only Dir.
@@ -65,6 +69,7 @@ func Recover(ctx context.Context, config Config, r Recovery) (done Recovered, er
 	if err != nil {
 		return done, err
 	}
+	done.Only = id.Only
 	done.Others = slices.DeleteFunc(slices.Clone(id.Members), func(m mesh.Member) bool { return m.ID == id.Node })
 	certificates, err := auth.NewKeys(id.Secret).NodeTLS(id.Node.String())
 	if err != nil {
@@ -74,13 +79,13 @@ func Recover(ctx context.Context, config Config, r Recovery) (done Recovered, er
 	if err := n.clearNext(); err != nil {
 		return done, err
 	}
-	if err = n.refound(id, from, &done.End); err == nil && !r.Force {
+	if err = n.refound(id, from, &done); err == nil && !r.Force {
 		err = n.surveyOthers(ctx, &id, certificates, done)
 	}
 	if err != nil || r.DryRun || ctx.Err() != nil {
 		return done, errors.Join(err, ctx.Err(), n.config.FS.RemoveAll(n.storePath(nextFolder)))
 	}
-	id.Epoch = nextEpoch(n.config.Now(), id.latestEpoch())
+	id.Epoch, id.HasTree = nextEpoch(n.config.Now(), id.latestEpoch()), true
 	if done.Aside, err = n.enterEpoch(id); err == nil && n.config.FS.Remove(done.Aside) == nil {
 		done.Aside = "" // it was empty
 	}
@@ -105,10 +110,12 @@ func (n *Node) identityAfter(r Recovery, from *backup.File) (found *identity, id
 	if err != nil && !errors.Is(err, errNoIdentity) {
 		return nil, id, err
 	}
-	if !slices.Equal(from.Groups, groupNames) {
-		return nil, id, fmt.Errorf("the backup holds the groups %q, and this release has %q.\nRun the release that made it", from.Groups, groupNames)
-	}
 	id = identity{Node: r.As, Secret: from.Secret, Epoch: from.Epoch, Members: from.Members}
+	if slices.Equal(from.Groups, groupNames(OnlyZooKeeper)) {
+		id.Only = OnlyZooKeeper
+	} else if !slices.Equal(from.Groups, groupNames("")) && !slices.Equal(from.Groups, groupsBeforeTree) {
+		return nil, id, fmt.Errorf("the backup holds the groups %q, and this release has %q.\nRun the release that made it", from.Groups, groupNames(""))
+	}
 	switch {
 	case found != nil && !slices.Equal(found.Secret, from.Secret):
 		return nil, id, fmt.Errorf("%s belongs to another cluster than the backup, so it was left untouched.\nGive --data an empty directory", dir)
@@ -128,29 +135,52 @@ func (n *Node) identityAfter(r Recovery, from *backup.File) (found *identity, id
 }
 
 // refound builds the groups in nextFolder. No command can come between their old state and the start of the epoch.
-func (n *Node) refound(id identity, from *backup.File, end *replog.Mark) error {
+func (n *Node) refound(id identity, from *backup.File, done *Recovered) error {
 	self := id.self()
 	self.ID = id.Node
-	for _, name := range groupNames {
+	for _, name := range groupNames(id.Only) { // a backup has its images in this order
 		r := replog.Refounding{Self: id.Node,
 			Name: name, Dir: filepath.Join(n.storePath(nextFolder), name), FS: n.config.FS, Now: n.config.Now, Logger: n.log}
-		if name == controlGroup {
+		end := new(replog.Mark)
+		switch name {
+		case controlGroup:
 			r.Machine, r.Version = cluster.Machine{}, cluster.CommandVersion
 			r.First = func(tx *replog.Tx) error { return cluster.Machine{}.StartEpoch(tx, self) }
-		} else {
-			r.Machine, r.Version, r.First = namenode.Machine{}, namenode.CommandVersion, namenode.Machine{}.StartEpoch
+		case namespaceGroup:
+			r.Machine, r.Version, r.First, end = namenode.Machine{}, namenode.CommandVersion, namenode.Machine{}.StartEpoch, &done.End
+		case treeGroup:
+			machine := new(zookeeper.Machine)
+			r.Machine, r.Version, r.First, end = machine, zookeeper.CommandVersion, machine.StartEpoch, &done.TreeEnd
 		}
 		var err error
-		if from != nil {
-			err = r.FromImage(from)
-		} else if *end, err = r.FromMember(n.storePath(name)); err != nil { // the namespace comes last
-			err = fmt.Errorf("%w.\nRecover on another node, or use `hyrax admin restore`", err)
+		switch {
+		case from == nil:
+			if *end, err = n.refoundFromOwn(r, id); err != nil {
+				err = fmt.Errorf("%w.\nRecover on another node, or use `hyrax admin restore`", err)
+			}
+		case slices.Contains(from.Groups, name):
+			err, end.Time = r.FromImage(from), from.Made
+		default:
+			err = r.FromNothing()
 		}
 		if err != nil {
 			return fmt.Errorf("cannot rebuild the %s group: %w", name, err)
 		}
 	}
 	return nil
+}
+
+func (n *Node) refoundFromOwn(r replog.Refounding, id identity) (replog.Mark, error) {
+	dir := n.storePath(r.Name)
+	if r.Name == treeGroup {
+		switch never, err := r.NeverFounded(dir); {
+		case err != nil && id.HasTree:
+			return replog.Mark{}, err
+		case err != nil || never:
+			return replog.Mark{}, r.FromNothing()
+		}
+	}
+	return r.FromMember(dir)
 }
 
 // surveyOthers refuses a recovery that those members that answer show to be needless, or worse than it could be.
@@ -163,11 +193,11 @@ func (n *Node) surveyOthers(ctx context.Context, id *identity, certificates *aut
 	others.Learn(done.Others...)
 	answers := cluster.AskStanding(ctx, others, done.Others)
 	for _, member := range done.Others {
-		switch answer, at := answers[member.ID], member.Address(mesh.HDFS); {
+		switch answer, at := answers[member.ID], member.Front(); {
 		case answer.Led:
 			return fmt.Errorf("the cluster still works: the node at %s has a leader. Nothing was changed.\n"+
 				"Start this node as usual, or stop the others first. --force makes a second cluster beside that one", at)
-		case done.Backup == "" && answer.Epoch == id.Epoch && answer.End.After(done.End):
+		case done.Backup == "" && answer.Epoch == id.Epoch && (answer.End.After(done.End) || answer.TreeEnd.After(done.TreeEnd)):
 			return fmt.Errorf("the node at %s has newer metadata than this one. Nothing was changed.\nStop it and recover there, or add --force", at)
 		}
 	}
@@ -186,6 +216,6 @@ func LeaveBehind(dir, recovered string) error {
 		return err
 	}
 	return n.updateIdentity(func(id *identity) {
-		id.Excluded = &exclusion{Epoch: ahead.Epoch, By: ahead.self().Address(mesh.HDFS).String()}
+		id.Excluded = &exclusion{Epoch: ahead.Epoch, By: ahead.self().Front().String()}
 	})
 }

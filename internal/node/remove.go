@@ -23,7 +23,7 @@ type Removal struct {
 
 // Remove returns once the member is gone.
 func (n *Node) Remove(ctx context.Context, removal Removal) error {
-	if _, listed := n.mesh.Member(removal.Node); listed && !removal.Force {
+	if _, listed := n.mesh.Member(removal.Node); listed && !removal.Force && n.namespace != nil {
 		if err := n.checkDispensable(ctx, removal.Node); err != nil {
 			return err
 		}

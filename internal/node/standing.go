@@ -46,8 +46,11 @@ func (n *Node) describeStanding(ctx context.Context) cluster.Standing {
 	standing := cluster.Standing{Epoch: n.loadIdentity().Epoch}
 	select {
 	case <-n.built:
-		standing.Led = n.namespace.Status().Leader != 0
-		standing.End, _ = n.namespace.End(ctx) // a group that has stopped has none to tell
+		standing.Led = n.mainGroup().Status().Leader != 0
+		standing.TreeEnd, _ = n.tree.End(ctx) // a group that has stopped has none to tell
+		if n.namespace != nil {
+			standing.End, _ = n.namespace.End(ctx)
+		}
 	default:
 	}
 	return standing
@@ -61,7 +64,7 @@ func (n *Node) checkStanding(ctx context.Context, members []mesh.Member) error {
 	for _, member := range members {
 		switch answer := answers[member.ID]; {
 		case answer.Epoch > epoch:
-			return n.exclude(&exclusion{Epoch: answer.Epoch, By: member.Address(mesh.HDFS).String()})
+			return n.exclude(&exclusion{Epoch: answer.Epoch, By: member.Front().String()})
 		case answer.Epoch == epoch && answer.Removed:
 			return n.exclude(&exclusion{Removed: true})
 		}
@@ -79,7 +82,10 @@ func (n *Node) watchStanding() {
 	for n.ctx.Err() == nil {
 		roster, changed := n.cluster.Roster()
 		if slices.Contains(roster.Removed, n.self.ID) {
-			_, _ = n.socket.Close(), n.listeners[mesh.HDFS].Close() // so that the next command finds another node
+			_ = n.socket.Close() // so that the next command finds another node
+			if listener := n.listeners[mesh.HDFS]; listener != nil {
+				_ = listener.Close()
+			}
 			err := n.exclude(&exclusion{Removed: true})
 			wait.Sleep(n.ctx, farewell)
 			n.fail(err)

@@ -34,6 +34,8 @@ type Cluster struct {
 	*nodetest.Cluster
 	Machines []*Machine
 	Network  faults.Network
+	// Target names the group whose leader faults are aimed at. It starts as "namespace".
+	Target string
 
 	t         testing.TB
 	random    *rand.Rand
@@ -54,7 +56,7 @@ var clusters atomic.Uint32
 
 // Start returns a healthy cluster. From four nodes on, it has two racks.
 func Start(t testing.TB, seed uint64, nodes int) *Cluster {
-	c := &Cluster{t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	c := &Cluster{Target: "namespace", t: t, random: rand.New(rand.NewPCG(seed, 0))}
 	// With addresses of its own, a node that is down cannot lose its ports to one of another cluster.
 	subnet := [4]byte{127, byte(1 + os.Getpid()%250), byte(clusters.Add(1))}
 	c.Cluster = nodetest.Start(t, nodetest.Options{Nodes: nodes, Configure: func(i int, config *node.Config) {

@@ -59,12 +59,12 @@ func (c *Cluster) upTo(limit time.Duration) time.Duration {
 
 func pick[T any](c *Cluster, choices []T) T { return choices[c.random.IntN(len(choices))] }
 
-// pickVictim takes the namespace's leader at least half of the time.
+// pickVictim takes the leader of the target group at least half of the time.
 func (c *Cluster) pickVictim() int {
 	victim := pick(c, c.Present())
 	if c.random.IntN(2) == 0 {
 		for _, i := range c.Present() {
-			if n := c.Node(i); n != nil && n.Groups()["namespace"].Status().Leader == n.ID() {
+			if n := c.Node(i); n != nil && n.Groups()[c.Target].Status().Leader == n.ID() {
 				return i
 			}
 		}

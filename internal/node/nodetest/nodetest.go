@@ -101,10 +101,12 @@ func (c *Cluster) ID(i int) mesh.ID { return c.members[i].id }
 func (c *Cluster) Config(i int) *node.Config { return &c.members[i].config }
 
 // Address lists every node, in the form that hdfs.Options.Cluster and HYRAX_CLUSTER take.
-func (c *Cluster) Address() string {
+func (c *Cluster) Address() string { return c.list(c.NodeAddress) }
+
+func (c *Cluster) list(address func(int) string) string {
 	var addresses []string
 	for i := range c.members {
-		addresses = append(addresses, c.NodeAddress(i))
+		addresses = append(addresses, address(i))
 	}
 	return strings.Join(addresses, ",")
 }
@@ -114,6 +116,12 @@ func (c *Cluster) NodeAddress(i int) string { return c.members[i].status.HDFS[0]
 
 // WebAddress returns the host and port at which a node serves WebHDFS.
 func (c *Cluster) WebAddress(i int) string { return c.members[i].status.Web[0].String() }
+
+// ZooKeeperAddress returns the host and port at which a node serves ZooKeeper's clients.
+func (c *Cluster) ZooKeeperAddress(i int) string { return c.members[i].status.ZooKeeper[0].String() }
+
+// ZooKeeper returns the connect string of the whole ensemble.
+func (c *Cluster) ZooKeeper() string { return c.list(c.ZooKeeperAddress) }
 
 // Dir returns a node's data directory.
 func (c *Cluster) Dir(i int) string { return c.members[i].config.Dir }
