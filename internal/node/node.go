@@ -125,6 +125,7 @@ func (n *Node) startYARN(context.Context) (err error) {
 func (n *Node) open(context.Context) error {
 	gate := auth.NewGate(n.keys, uint32(os.Geteuid()), n.config.Trust)
 	n.serveAdmin()
+	n.serveImport()
 	close(n.built)
 	n.cluster.Steward()
 	var watchers sync.WaitGroup

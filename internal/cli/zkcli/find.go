@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/node"
 )
+
+// serversVariable is set by `hyrax env`. It is all that names a cluster which serves only ZooKeeper.
+const serversVariable = "HYRAX_ZOOKEEPER"
 
 // ensemble is where a cluster serves ZooKeeper. An embedded node stays until release.
 type ensemble struct {
@@ -17,6 +21,9 @@ type ensemble struct {
 }
 
 func findEnsemble(ctx context.Context, name string) (ensemble, error) {
+	if servers := os.Getenv(serversVariable); servers != "" && name == "" && os.Getenv(locate.ClusterVariable) == "" {
+		return ensemble{servers, func() {}}, nil
+	}
 	cluster, err := locate.Find(ctx, locate.Options{Cluster: name})
 	if err != nil {
 		return ensemble{}, err

@@ -49,7 +49,8 @@ func runImport(ctx context.Context, env tool.Env, o options, args []string) (err
 		fmt.Fprintln(env.Stdout, "The unfinished import is gone, and the ensemble serves an empty tree.")
 		return nil
 	}
-	fmt.Fprintf(env.Stdout, "Read %s and %d transactions, up to zxid %#x.\nImported %d nodes. Dropped %d sessions and %d ephemeral nodes.\n",
-		cmp.Or(contents.Snapshot, "no snapshot"), contents.Transactions, contents.Zxid, len(contents.Nodes)-tree.FirstNodes, contents.Sessions, contents.Ephemerals)
+	fmt.Fprintf(env.Stdout, "Read %s and %d transactions, up to zxid %#x.\nImported %d nodes into the cluster at %s.\nDropped %d sessions and %d ephemeral nodes.\n",
+		cmp.Or(contents.Snapshot, "no snapshot"), contents.Transactions, contents.Zxid, len(contents.Nodes)-tree.FirstNodes,
+		cmp.Or(cluster.Dir, strings.Join(cluster.Addresses(), ",")), contents.Sessions, contents.Ephemerals)
 	return nil
 }

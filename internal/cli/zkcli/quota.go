@@ -87,7 +87,9 @@ func (s *shell) createQuota(path string, limits wire.Quota) error {
 		return err
 	}
 	var steps []wire.Request
-	create := func(path string, data []byte) { steps = append(steps, client.Create(path, data, wire.OpenACL, wire.Persistent, 0)) }
+	create := func(path string, data []byte) {
+		steps = append(steps, client.Create(path, data, wire.OpenACL, wire.Persistent, 0))
+	}
 	above := ""
 	for name := range strings.SplitSeq(path[1:], "/") {
 		above += "/" + name

@@ -71,7 +71,6 @@ func newShell(ctx context.Context, env tool.Env, config client.Config) *shell {
 	return s
 }
 
-
 func (s *shell) connect() error {
 	if _, _, err := client.ParseServers(s.config.Servers); err != nil {
 		return err
