@@ -26,9 +26,9 @@ import (
 
 var (
 	// Apache's shell prints events from another thread, so they are compared apart from the rest.
-	shellEvent = regexp.MustCompile(`\nWATCHER::\n|\nWatchedEvent .*\n`)
+	zkShellEvent = regexp.MustCompile(`\nWATCHER::\n|\nWatchedEvent .*\n`)
 	// These differ from run to run, or name a Java class.
-	shellNoise = regexp.MustCompile(`\d\d:\d\d:\d\d|ephemeralOwner = 0x\w{8,}|org\.apache\.commons\.cli\.\w+: `)
+	zkShellNoise = regexp.MustCompile(`\d\d:\d\d:\d\d|ephemeralOwner = 0x\w{8,}|org\.apache\.commons\.cli\.\w+: `)
 )
 
 func TestZooKeeperShellMatchesApache(t *testing.T) {
@@ -41,8 +41,8 @@ func TestZooKeeperShellMatchesApache(t *testing.T) {
 		cmd := withInput(exec.Command(program[0], append(program[1:], "-server", ensemble[0])...), string(script))
 		cmd.Env = harness.Environment("TZ=UTC", "LC_ALL=C.UTF-8")
 		output, err := cmd.CombinedOutput()
-		text := shellEvent.ReplaceAllString(string(output), "") + strings.Join(shellEvent.FindAllString(string(output), -1), "")
-		return append(strings.Split(shellNoise.ReplaceAllString(text, ""), "\n"), fmt.Sprint(err))
+		text := zkShellEvent.ReplaceAllString(string(output), "") + strings.Join(zkShellEvent.FindAllString(string(output), -1), "")
+		return append(strings.Split(zkShellNoise.ReplaceAllString(text, ""), "\n"), fmt.Sprint(err))
 	}
 	if diff := gocmp.Diff(transcript(harness.Peer("zookeeper/run"), "org.apache.zookeeper.ZooKeeperMain"), transcript(harness.Binary(), "zk")); diff != "" {
 		t.Errorf("-Apache +Hyrax:\n%s", diff)

@@ -29,17 +29,18 @@ func findEnsemble(ctx context.Context, name string) (ensemble, error) {
 		return ensemble{}, err
 	}
 	admin := cluster.NewClient(node.AdminProtocol)
+	release := func() { _ = admin.Close() } // it has no call under way
 	status, err := node.StatusMethod.Call(ctx, admin, &struct{}{})
 	if err == nil && len(status.ZooKeeper) == 0 {
 		err = errors.New("the cluster has no ZooKeeper port without TLS")
 	}
 	if err != nil {
-		admin.Close()
+		release()
 		return ensemble{}, fmt.Errorf("%w\nOr name ZooKeeper's own servers with -server HOST:PORT", err)
 	}
 	var addresses []string
 	for _, server := range status.ZooKeeper {
 		addresses = append(addresses, server.String())
 	}
-	return ensemble{strings.Join(addresses, ","), admin.Close}, nil
+	return ensemble{strings.Join(addresses, ","), release}, nil
 }
