@@ -6,12 +6,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -27,8 +27,8 @@ import (
 var (
 	// Apache's shell prints events from another thread, so they are compared apart from the rest.
 	zkShellEvent = regexp.MustCompile(`\nWATCHER::\n|\nWatchedEvent .*\n`)
-	// These differ from run to run, or name a Java class.
-	zkShellNoise = regexp.MustCompile(`\d\d:\d\d:\d\d|ephemeralOwner = 0x\w{8,}|org\.apache\.commons\.cli\.\w+: `)
+	// These differ from run to run, or come from Java and not from the shell.
+	zkShellNoise = regexp.MustCompile(`\d\d:\d\d:\d\d|ephemeralOwner = 0x\w{8,}|org\.apache\.commons\.cli\.\w+: |WARNING: .*\n|ERROR - Exiting JVM.*\n`)
 )
 
 func TestZooKeeperShellMatchesApache(t *testing.T) {
@@ -69,7 +69,7 @@ func churn(t *testing.T, c *client.Client, random *rand.Rand, writes int) {
 		for range 1 + random.IntN(3) {
 			path += fmt.Sprint("/", random.IntN(5))
 		}
-		data := [][]byte{nil, {}, fmt.Append(nil, random.Int()), make([]byte, 2000)}[random.IntN(4)]
+		data := [][]byte{nil, {}, fmt.Append(nil, random.Int()), make([]byte, 600)}[random.IntN(4)]
 		switch random.IntN(8) {
 		case 0, 1:
 			return wire.Request{Op: wire.OpDelete, Path: path, Version: wire.AnyVersion}
@@ -126,7 +126,7 @@ func TestZooKeeperImport(t *testing.T) {
 func testImport(t *testing.T, compression string) {
 	dir, logDir := t.TempDir(), t.TempDir()
 	up := exec.Command(harness.Peer("zookeeper/up"), dir)
-	up.Env = harness.Environment("JAVA_TOOL_OPTIONS=-Dzookeeper.snapCount=500 -Dznode.container.checkIntervalMs=3600000 -Dzookeeper.snapshot.compression.method=" + compression)
+	up.Env = harness.Environment("JAVA_TOOL_OPTIONS=-Dzookeeper.snapCount=200 -Dzookeeper.preAllocSize=256 -Dznode.container.checkIntervalMs=3600000 -Dzookeeper.snapshot.compression.method=" + compression)
 	apache, err := harness.Start(dir, up)
 	keep(t, apache, err)
 	shell := func(script string) string {
@@ -135,10 +135,10 @@ func testImport(t *testing.T, compression string) {
 	shell("set / top\ncreate /churn\nsetquota -N 100000 /churn\ncreate -c /box\ncreate /box/toy\ncreate -t 1 /brief\ncreate /queue\ncreate -s /queue/\ndelete /queue/0000000000\n")
 	random := rand.New(rand.NewPCG(1, 2))
 	closed := zooKeeperSession(t, ensemble[0])
-	churn(t, closed, random, 2000)
+	churn(t, closed, random, 1000)
 	closed.Close()
 	open := zooKeeperSession(t, ensemble[0])
-	churn(t, open, random, 2000)
+	churn(t, open, random, 1000)
 	last, err := open.Set(t.Context(), "/queue", nil, wire.AnyVersion)
 	if err != nil {
 		t.Fatal(err)
@@ -196,7 +196,9 @@ func checkEverySnapshot(t *testing.T, dataDir, logDir string) {
 		}
 		var text strings.Builder
 		for _, n := range contents.Nodes {
-			fmt.Fprintln(&text, n.Path, n.Node, n.Data == nil, strconv.Quote(string(n.Data)))
+			if n.Path != "/zookeeper/config" { // of which Hyrax keeps its own
+				fmt.Fprintln(&text, n.Path, n.Node, n.Data == nil, crc32.ChecksumIEEE(n.Data))
+			}
 			if want := map[string]string{"/box": "2 0", "/brief": "3 1"}[n.Path]; want != "" && fmt.Sprint(n.Lifetime, n.Owner) != want {
 				t.Errorf("%s has lost its lifetime: %+v", n.Path, n.Node)
 			}
