@@ -55,3 +55,16 @@ func TestGateAdmits(t *testing.T) {
 		})
 	}
 }
+
+func TestGateAdmitsByOriginAlone(t *testing.T) {
+	gate := NewGate(NewKeys([]byte("secret")), 3_000_001, []netip.Prefix{netip.MustParsePrefix("192.0.2.0/25")})
+	for _, from := range []origin{{uid: 3_000_002}, {address: netip.MustParseAddr("192.0.2.7"), lookupErr: platform.ErrNotLocal}} {
+		if err := gate.admitOrigin(from); err != nil {
+			t.Errorf("%+v gives %v", from, err)
+		}
+	}
+	err := gate.admitOrigin(origin{address: netip.MustParseAddr("192.0.2.200"), lookupErr: platform.ErrNotLocal})
+	if err == nil || !strings.Contains(err.Error(), "--trust 192.0.2.200/32") {
+		t.Errorf("a stranger gives %v", err)
+	}
+}

@@ -35,6 +35,7 @@ var ErrNotAdministrator = auth.Denied("only the node's owner and root may do thi
 // Status describes a node to one caller.
 type Status struct {
 	Cluster  string
+	Node     mesh.ID
 	Embedded bool
 	// HDFS has every member's RPC address, this node's first, and Web their WebHDFS addresses in the same order.
 	HDFS, Web []mesh.Endpoint
@@ -63,7 +64,7 @@ func (n *Node) ID() mesh.ID { return n.self.ID }
 func (n *Node) Status() Status { return n.status(rpc.Call{}) }
 
 func (n *Node) status(call rpc.Call) Status {
-	status := Status{Cluster: n.pin.String(), Embedded: n.config.Embedded, Only: n.config.Only}
+	status := Status{Cluster: n.pin.String(), Node: n.self.ID, Embedded: n.config.Embedded, Only: n.config.Only}
 	address := func(member mesh.Member, port mesh.Port) mesh.Endpoint {
 		if call.Local.IsValid() {
 			return member.AddressFor(port, call, n.self.ID)

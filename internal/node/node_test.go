@@ -149,12 +149,13 @@ func TestFullDiskAtFirstStart(t *testing.T) {
 	refused(t, Config{Dir: t.TempDir(), FS: full}, "Free some space")
 }
 
-// cutAtEachStep returns a disk, and a function that returns what would be left of it by a power cut, and by a kill, before each sync or rename.
-func cutAtEachStep(disk *vfs.MemFS) (vfs.FS, func() []*vfs.MemFS) {
+// cutAtEachStep returns a disk, and a function that returns what would be left of it by a power cut, and by a kill, before each sync or rename
+// of a path that holds the text within.
+func cutAtEachStep(disk *vfs.MemFS, within string) (vfs.FS, func() []*vfs.MemFS) {
 	var mu sync.Mutex
 	var cuts []*vfs.MemFS
 	watched := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpRename {
+		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpRename) && strings.Contains(op.Path, within) {
 			mu.Lock()
 			defer mu.Unlock()
 			killed := vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))}
@@ -172,7 +173,7 @@ func cutAtEachStep(disk *vfs.MemFS) (vfs.FS, func() []*vfs.MemFS) {
 func TestKillOrPowerCutAtEachStepOfTheFirstStart(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	disk, cuts := cutAtEachStep(vfs.NewCrashableMem())
+	disk, cuts := cutAtEachStep(vfs.NewCrashableMem(), "")
 	start(t, Config{Dir: dir, FS: disk}).Close()
 	if len(cuts()) < 20 {
 		t.Fatalf("the start had only %d steps", len(cuts()))
@@ -195,7 +196,7 @@ func TestKillOrPowerCutAtEachStepOfARestore(t *testing.T) {
 	must(t, err)
 	must(t, connect(t, n).Mkdir("/after", 0o755))
 	n.Close()
-	disk, cuts := cutAtEachStep(memory)
+	disk, cuts := cutAtEachStep(memory, "")
 	_, err = Recover(t.Context(), Config{Dir: dir, FS: disk}, Recovery{Backup: file})
 	must(t, err)
 	outcomes := map[bool]int{}
