@@ -1,0 +1,75 @@
+package zoocfg
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const jaasKey = "java.security.auth.login.config"
+
+// A JAAS file is made of sections: NAME { MODULE FLAG KEY=VALUE... ; ... };
+var (
+	jaasToken  = regexp.MustCompile(`(?s)//[^\r\n]*|/\*.*?\*/|"(?:[^"\\\r\n]|\\.)*"|'[^'\r\n]*'|[\pL\pN_$.*-]+|\S`)
+	jaasEscape = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n", `\t`, "\t", `\r`, "\r")
+
+	errJAASSyntax = errors.New(`it must hold sections such as Server { org.apache.zookeeper.server.auth.DigestLoginModule required user_NAME="PASSWORD"; };`)
+)
+
+// parseJAAS returns the passwords in one section. Its errors quote none.
+func parseJAAS(text, section string) (map[string]string, error) {
+	tokens := slices.DeleteFunc(jaasToken.FindAllString(text, -1), func(token string) bool {
+		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
+	})
+	for len(tokens) > 0 {
+		end := slices.Index(tokens, "}")
+		if end < 2 || tokens[1] != "{" {
+			return nil, errJAASSyntax
+		}
+		if unquote(tokens[0]) == section {
+			return parseModules(tokens[2:end])
+		}
+		if tokens = tokens[end+1:]; len(tokens) > 0 && tokens[0] == ";" {
+			tokens = tokens[1:]
+		}
+	}
+	return nil, fmt.Errorf("it has no section %s. Add one, or leave the setting out", section)
+}
+
+func parseModules(tokens []string) (map[string]string, error) {
+	passwords := map[string]string{}
+	for len(tokens) > 0 {
+		end := slices.Index(tokens, ";")
+		if end < 2 || (end-2)%3 != 0 {
+			return nil, errJAASSyntax
+		}
+		if strings.Contains(tokens[0], "Krb5") {
+			return nil, errors.New("Kerberos is not supported. Use DigestLoginModule, or TLS") //nolint:staticcheck // a name
+		}
+		for option := range slices.Chunk(tokens[2:end], 3) {
+			user, isUser := strings.CutPrefix(unquote(option[0]), "user_")
+			switch password := unquote(option[2]); {
+			case option[1] != "=":
+				return nil, errJAASSyntax
+			case isUser && (password == "" || strings.Contains(password, "${")):
+				return nil, fmt.Errorf("the password of %.64q is empty or refers to a property. Write it out", user)
+			case isUser:
+				passwords[user] = password
+			}
+		}
+		tokens = tokens[end+1:]
+	}
+	if len(passwords) == 0 {
+		return nil, errors.New(`it names no user. Add user_NAME="PASSWORD", or leave the setting out`)
+	}
+	return passwords, nil
+}
+
+func unquote(token string) string {
+	if len(token) < 2 || token[0] != '"' && token[0] != '\'' {
+		return token
+	}
+	return jaasEscape.Replace(token[1 : len(token)-1])
+}
