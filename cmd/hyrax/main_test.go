@@ -3,6 +3,7 @@
 package main
 
 import (
+	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -56,6 +57,21 @@ func TestScripts(t *testing.T) {
 				}
 				ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[0])), 0o755))
 				ts.Check(os.WriteFile(ts.MkAbs(args[0]), settings.XML(), 0o644))
+			},
+			// write FILE LINE... writes a file of lines.
+			"write": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(args[0])), 0o755))
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Join(args[1:], "\n")+"\n"), 0o644))
+			},
+			// ask ADDRESS WORD prints the answer to one of ZooKeeper's four-letter words.
+			"ask": func(ts *testscript.TestScript, _ bool, args []string) {
+				conn, err := net.Dial("tcp", args[0])
+				ts.Check(err)
+				defer conn.Close()
+				_, err = io.WriteString(conn, args[1])
+				ts.Check(err)
+				_, err = io.Copy(ts.Stdout(), conn)
+				ts.Check(err)
 			},
 			// freeport NAME puts a free port in a variable.
 			"freeport": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -17,7 +17,7 @@ import (
 const (
 	linkMark = "# Written by hyrax links, which replaces this file."
 
-	linkedCommands = "hadoop hdfs yarn mapred"
+	linkedCommands = "hadoop hdfs yarn mapred zkCli.sh zkServer.sh"
 	linkedScripts  = "start-all.sh start-dfs.sh start-yarn.sh start-mapred.sh start-balancer.sh " +
 		"stop-all.sh stop-dfs.sh stop-yarn.sh stop-mapred.sh stop-balancer.sh " +
 		"hadoop-daemon.sh hadoop-daemons.sh yarn-daemon.sh yarn-daemons.sh mr-jobhistory-daemon.sh"
@@ -27,7 +27,7 @@ func newLinks() *cobra.Command {
 	var home bool
 	cmd := &cobra.Command{
 		Use:   "links DIR",
-		Short: "Write commands named hadoop, hdfs, start-dfs.sh and so on",
+		Short: "Write commands named hadoop, hdfs, start-dfs.sh, zkServer.sh and so on",
 		Long: `Write commands with Hadoop's names that run this binary, so that tutorials and scripts work unedited.
 They read their settings from HADOOP_CONF_DIR, or else from ../etc/hadoop or ../conf.`,
 		Example: `  hyrax links ~/.local/bin && hadoop fs -ls /

@@ -37,6 +37,12 @@ func newStandIn() *cobra.Command {
 		Use: standInCommand, Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s := &standIn{ctx: cmd.Context(), name: args[0], confDir: cmp.Or(os.Getenv(confVariable), confBeside(args[1]))}
+			switch s.name {
+			case "zkCli.sh":
+				return s.hyrax(append([]string{"zk"}, args[2:]...))
+			case "zkServer.sh":
+				return s.zkServer(args[1], args[2:])
+			}
 			return s.run(args[2:])
 		},
 	}

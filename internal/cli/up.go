@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,24 +46,41 @@ func up(cmd *cobra.Command, flags upFlags, out announcer) error {
 	if err != nil {
 		return err
 	}
+	zoo, err := readZoo(flags.conf)
+	if err != nil {
+		return err
+	}
+	if flags.only != "" {
+		files.DataDir = cmp.Or(zoo.NodeDir(), files.DataDir)
+	}
 	config, err := flags.config(files)
 	if err != nil {
 		return err
 	}
+	several := cmd.Flags().Changed("nodes") || datadir.IsGroup(config.Dir)
+	if err := zoo.apply(cmd.Context(), &config, !several && !flags.inGroup); err != nil {
+		return err
+	}
 	if out.parent == nil {
+		files.Notes, files.Unneeded = append(files.Notes, zoo.notes(config.Dir)...), append(files.Unneeded, zoo.Unneeded...)
 		printSiteNotes(os.Stderr, files, config)
 	}
 	switch {
 	case flags.detach && out.parent == nil:
 		return detach(cmd.Context(), config.Dir, passOn(cmd.Flags()))
-	case cmd.Flags().Changed("nodes") || datadir.IsGroup(config.Dir):
+	case several:
 		return runGroup(cmd, flags, config, out)
 	}
 	if err := flags.place(cmd.Context(), files, &config); err != nil {
 		return err
 	}
+	out.started, err = zoo.meet(cmd.Context(), &config, !flags.zkServer)
+	defer out.started()
+	if err != nil {
+		return err
+	}
 	// A group's parent needs to hear when each node really serves.
-	out.patient = flags.inGroup
+	out.patient, out.hasty = flags.inGroup, flags.zkServer && config.Join == "" && len(zoo.Servers) > 1 && node.HasJoined(config.Dir)
 	config.Console = os.Stderr
 	return runNode(cmd.Context(), config, out)
 }
@@ -114,11 +132,13 @@ func newEmbedded() *cobra.Command {
 type announcer struct {
 	parent  *daemon.Parent
 	patient bool // the parent waits for as long as it takes
+	hasty   bool // the parent starts the other nodes only after this one
 	told    *bool
+	started func() // may be called twice
 }
 
 func reportingToParent(run func(announcer) error) error {
-	out := announcer{parent: daemon.FindParent(), told: new(false)}
+	out := announcer{parent: daemon.FindParent(), told: new(false), started: func() {}}
 	err := run(out)
 	if out.parent == nil || *out.told {
 		return err

@@ -23,6 +23,7 @@ import (
 const (
 	// joinVariable takes the place of --join, whose value other users of the machine can see.
 	joinVariable    = "HYRAX_JOIN"
+	zkServerFlag    = "as-zkserver"
 	allPorts        = "all"
 	minTaskMemoryMB = 64
 )
@@ -32,7 +33,7 @@ type upFlags struct {
 	data, listen, advertise, join, only, taskMemory string
 	ports, trust                                    []string
 	nodes, taskCores                                int
-	detach, inGroup                                 bool
+	detach, inGroup, zkServer                       bool
 }
 
 func (f *upFlags) define(cmd *cobra.Command) {
@@ -51,7 +52,8 @@ func (f *upFlags) define(cmd *cobra.Command) {
 	flags.IntVar(&f.taskCores, "task-cores", 0, "run up to `N` tasks at once (default: one a core)")
 	f.siteFlags.define(flags)
 	flags.BoolVar(&f.inGroup, "in-group", false, "")
-	flags.Lookup("in-group").Hidden = true
+	flags.BoolVar(&f.zkServer, zkServerFlag, false, "")
+	flags.Lookup("in-group").Hidden, flags.Lookup(zkServerFlag).Hidden = true, true
 }
 
 func (f *upFlags) config(files site.Files) (config node.Config, err error) {

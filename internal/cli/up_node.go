@@ -32,6 +32,7 @@ func runNode(ctx context.Context, config node.Config, out announcer) error {
 	if err != nil {
 		return err
 	}
+	out.started()
 	defer func() {
 		if n.DirIntact() {
 			n.Close()
@@ -40,6 +41,9 @@ func runNode(ctx context.Context, config node.Config, out announcer) error {
 	ready := make(chan error, 1)
 	go func() { ready <- n.AwaitReady(ctx) }()
 	slow, check := time.After(majorityPatience), time.Tick(dirCheck)
+	if out.hasty {
+		slow = time.After(time.Second)
+	}
 	for {
 		select {
 		case err := <-ready:

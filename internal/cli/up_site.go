@@ -32,7 +32,7 @@ type siteFlags struct {
 }
 
 func (f *siteFlags) define(flags *pflag.FlagSet) {
-	flags.StringVar(&f.conf, "conf", "", "take settings from Hadoop's *-site.xml files in `DIR`")
+	flags.StringVar(&f.conf, "conf", "", "take settings from Hadoop's *-site.xml files and zoo.cfg in `DIR`, or from a zoo.cfg by its path")
 	flags.StringSliceVar(&f.racks, "rack", nil, "put the node in `RACK`; with --nodes, a list is dealt out in turn")
 	flags.StringArrayVar(&f.disks, "disk", nil, "keep blocks in `DIR`; give it once for each disk (default: the data directory)")
 	flags.DurationVar(&f.deadAfter, "dead-after", 0, fmt.Sprintf("replace the replicas of a node that is silent for `TIME` (default %v)", site.Default.DeadAfter))
@@ -43,7 +43,7 @@ func (f *siteFlags) define(flags *pflag.FlagSet) {
 }
 
 func readSite(dir string) (site.Files, error) {
-	if dir == "" {
+	if dir == "" || isFile(dir) {
 		return site.Files{Settings: site.Default}, nil
 	}
 	files, err := site.Read(dir)
@@ -117,8 +117,12 @@ func printSiteNotes(w io.Writer, files site.Files, config node.Config) {
 	for _, note := range files.Notes {
 		fmt.Fprintln(w, note)
 	}
-	if len(files.Unneeded) > 0 {
-		fmt.Fprintf(w, "The node does not need these settings: %s.\n", strings.Join(files.Unneeded, ", "))
+	printUnneeded(w, files.Unneeded)
+}
+
+func printUnneeded(w io.Writer, keys []string) {
+	if len(keys) > 0 {
+		fmt.Fprintf(w, "The node does not need these settings: %s.\n", strings.Join(keys, ", "))
 	}
 }
 
