@@ -21,6 +21,14 @@ import (
 
 const zkServerUsage = "Usage: zkServer.sh [--config <conf-dir>] {start|start-foreground|stop|restart|status} [zoo.cfg]"
 
+// zkCli goes where Apache's does unless a cluster is named, and so finds what zkServer.sh has started.
+func (s *standIn) zkCli(args []string) error {
+	if err := os.Setenv(ensembleVariable, cmp.Or(os.Getenv(ensembleVariable), "localhost:2181")); err != nil {
+		return err
+	}
+	return s.hyrax(append([]string{"zk"}, args...))
+}
+
 // A zkServer is one run of zkServer.sh.
 type zkServer struct {
 	*standIn

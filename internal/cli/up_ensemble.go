@@ -79,14 +79,14 @@ func (z *zooFile) meet(ctx context.Context, config *node.Config, explicit bool) 
 		return release, nil
 	}
 	const joinRemedy = "run `hyrax token --data DATADIR/hyrax` for a server that is up, and start this one with that in " + joinVariable
-	found := fmt.Sprintf("`hyrax up --detach --only zookeeper --conf %s`", shellWord(z.path))
+	found := fmt.Sprintf("`hyrax up --detach --only zookeeper --conf %s --data %s`", shellWord(z.path), shellWord(config.Dir))
 	switch {
 	case remote >= 0 && (!explicit || z.self.ID != z.Servers[0].ID):
 		return release, fmt.Errorf("this server is new, and server.%d is on another machine, which it cannot take at its word.\n"+
-			"To make the ensemble, run %s once, on server.%d. To join it, %s", others[remote].ID, found, z.Servers[0].ID, joinRemedy)
+			"To make the ensemble, run this once on server.%d, with its own paths: %s.\nTo join it, %s", others[remote].ID, z.Servers[0].ID, found, joinRemedy)
 	case !explicit && z.HoldsApacheData():
 		return release, fmt.Errorf("%s holds Apache ZooKeeper's data, and clients would find an empty tree. It was left untouched.\n"+
-			"Start an empty ensemble with %s, and load it with `hyrax zk import %s`", z.DataDir, found, shellWord(z.DataDir))
+			"Start an empty ensemble with %s, and load it with %s", z.DataDir, found, z.importCommand(config.Dir))
 	}
 	for _, other := range others {
 		if listens(ctx, other.Peer.String()) {

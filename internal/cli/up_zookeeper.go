@@ -98,9 +98,17 @@ func (z *zooFile) takeOwnLine(ctx context.Context, config *node.Config) (err err
 	return nil
 }
 
+func (z *zooFile) importCommand(dir string) string {
+	sources := shellWord(z.DataDir)
+	if z.LogDir != "" {
+		sources += " " + shellWord(z.LogDir)
+	}
+	return fmt.Sprintf("`HYRAX_DATA=%s hyrax zk import %s`", shellWord(dir), sources)
+}
+
 func (z *zooFile) notes(dir string) (notes []string) {
 	if z.HoldsApacheData() && !node.HasJoined(dir) {
-		notes = append(notes, fmt.Sprintf("%s holds Apache ZooKeeper's data, which the node neither reads nor changes. Load it with `hyrax zk import %s`.", z.DataDir, shellWord(z.DataDir)))
+		notes = append(notes, fmt.Sprintf("%s holds Apache ZooKeeper's data, which the node neither reads nor changes. Load it with %s.", z.DataDir, z.importCommand(dir)))
 	}
 	if z.self.Peer.Port != 0 && len(z.Servers) > cluster.MostVoters {
 		notes = append(notes, fmt.Sprintf("%d of the %d servers vote, and the others are spares.", cluster.MostVoters, len(z.Servers)))
