@@ -58,7 +58,7 @@ func up(cmd *cobra.Command, flags upFlags, out announcer) error {
 		return err
 	}
 	several := cmd.Flags().Changed("nodes") || datadir.IsGroup(config.Dir)
-	if err := zoo.apply(cmd.Context(), &config, !several && !flags.inGroup); err != nil {
+	if err := zoo.apply(cmd.Context(), &config, !several && !flags.inGroup, flags.zkServer); err != nil {
 		return err
 	}
 	if out.parent == nil {

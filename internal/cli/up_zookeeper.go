@@ -46,7 +46,7 @@ func isFile(path string) bool {
 }
 
 // apply adds the file to what the flags have set. The server.N lines count only for one node of an ensemble alone.
-func (z *zooFile) apply(ctx context.Context, config *node.Config, single bool) (err error) {
+func (z *zooFile) apply(ctx context.Context, config *node.Config, single, zkServer bool) (err error) {
 	if z.path == "" {
 		return nil
 	}
@@ -54,7 +54,9 @@ func (z *zooFile) apply(ctx context.Context, config *node.Config, single bool) (
 		if z.self, err = z.Identify(); err != nil {
 			return err
 		}
-		z.Ports[mesh.Peer] = z.self.Peer.Port // a lone server takes any, since the file gives it none
+		if z.self.Peer.Port != 0 || zkServer { // a lone server takes any port, since several may share a machine
+			z.Ports[mesh.Peer] = z.self.Peer.Port
+		}
 	} else if len(z.Servers) > 0 {
 		z.Unneeded = append(z.Unneeded, "server.N")
 	}
