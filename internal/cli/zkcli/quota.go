@@ -25,11 +25,12 @@ func encodeLimits(q wire.Quota) []byte {
 
 func (s *shell) setQuota(c *call) error {
 	path := c.args[0]
-	if len(c.flags) == 0 {
+	switch {
+	case len(c.flags) == 0:
 		return c.usage
-	} else if path == "/" {
+	case path == "/":
 		return failure("the root cannot have a quota")
-	} else if strings.HasPrefix(path, wire.QuotaRoot) {
+	case strings.HasPrefix(path, wire.QuotaRoot):
 		return failure("cannot set a quota under the path: " + wire.QuotaRoot)
 	}
 	old, stat, err := s.zk.Get(s.ctx, quotaNode(path, wire.QuotaLimits), nil)
@@ -94,11 +95,12 @@ func (s *shell) createQuota(path string, limits wire.Quota) error {
 	for name := range strings.SplitSeq(path[1:], "/") {
 		above += "/" + name
 		names, _, err := s.zk.Children(s.ctx, wire.QuotaRoot+above, nil)
-		if errors.Is(err, wire.NoNode) {
+		switch {
+		case errors.Is(err, wire.NoNode):
 			create(wire.QuotaRoot+above, nil)
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if slices.Contains(names, wire.QuotaLimits) {
+		case slices.Contains(names, wire.QuotaLimits):
 			return failure(path + " has a parent " + above + " which has a quota")
 		}
 	}

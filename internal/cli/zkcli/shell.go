@@ -99,14 +99,14 @@ func (s *shell) leave() {
 
 func (s *shell) executeAll(input lineSource) error {
 	for !s.quit && s.ctx.Err() == nil {
-		line, err := input()
-		if errors.Is(err, errLongLine) {
+		switch line, err := input(); {
+		case errors.Is(err, errLongLine):
 			s.report(err)
-		} else if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
 			return err
-		} else if strings.Trim(line, spaces) != "" {
+		case strings.Trim(line, spaces) != "":
 			s.history = append(s.history, line)
 			s.executeLine(line)
 		}

@@ -52,7 +52,7 @@ func stored(path, data string, acl, zxid int64, creates int, owner int64) wire.W
 }
 
 func snapshot(nodes ...wire.Writer) []byte {
-	w := encode(header(snapshotMagic), 1, int64(session), 30_000, 0, wire.Writer(slices.Concat(nodes...)), "/")
+	w := encode(header(snapshotMagic), 1, int64(session), 30_000, 0, slices.Concat(nodes...), "/")
 	return encode(w, int64(adler32.Checksum(w)), "/")
 }
 

@@ -187,7 +187,8 @@ func (c *Client) decodeSteps(r *wire.Reader, op wire.Op, result *Result) (code w
 			return wire.MarshallingError
 		}
 		var step Result
-		if c.decode(r, stepOp, &step); op == wire.OpMulti && code == wire.OK {
+		_ = c.decode(r, stepOp, &step) // only a multi gives a code
+		if op == wire.OpMulti && code == wire.OK {
 			code = step.Code
 		}
 		result.Steps = append(result.Steps, step)

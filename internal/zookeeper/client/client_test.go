@@ -274,7 +274,9 @@ func FuzzReplies(f *testing.F) {
 		c := &Client{root: "/a", watches: watchTable{}, end: func(error) {}}
 		n := &conn{client: c, in: bufio.NewReader(bytes.NewReader(packets))}
 		call := newCall(t.Context(), &wire.Request{Op: wire.Op(op), Rearm: &wire.Rearm{}}, &Watcher{Notify: func(Event) {}})
-		for n.admit(call); n.receive() == nil; {
+		n.admit(call)
+		for err := error(nil); err == nil; {
+			err = n.receive()
 		}
 		if len(n.sent) == 0 {
 			<-call.done
