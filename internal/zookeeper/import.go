@@ -10,14 +10,11 @@ import (
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
 )
 
-const (
-	// A step of an import has about so many nodes or bytes.
-	importBatch, importBatchBytes = 1000, 1 << 20
-	// maxImported is the size of the largest node that fits in a step. Apache's can be over wire.MaxPacket, by a setting.
-	maxImported = replog.MaxCommand / 2
-)
+// A step of an import has about so many nodes or bytes.
+const importBatch, importBatchBytes = 1000, 1 << 20
 
 // ImportMethod takes an encoded tree.ImportStep, and returns its cursor. The node serves it, to administrators only.
 var ImportMethod = rpc.Native[[]byte, []byte]("hyrax.zookeeper.Admin", "import")
@@ -28,8 +25,9 @@ var errImporting = errors.New("an import has not finished. Wait for it, run `hyr
 // Nodes come after their parents, and include those that every tree has. With none, it only clears an import that did not finish.
 func Import(ctx context.Context, caller rpc.Caller, nodes []tree.Imported, lastZxid int64) error {
 	for i := range nodes {
-		if n := &nodes[i]; len(n.Data) > maxImported {
-			return fmt.Errorf("%s has %d bytes, and an imported node may have %d", n.Path, len(n.Data), maxImported)
+		// Apache allows more by a setting. A value that the store cannot cache would slow every read of the keys beside it.
+		if n := &nodes[i]; len(n.Data) > wire.MaxPacket {
+			return fmt.Errorf("%s has %d bytes, over the limit of %d. Shrink or delete it in Apache's tree first; large data belongs in HDFS", n.Path, len(n.Data), wire.MaxPacket)
 		}
 	}
 	id, total := rand.Int64()|1, max(int64(len(nodes)), tree.FirstNodes)

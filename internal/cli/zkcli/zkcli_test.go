@@ -67,6 +67,9 @@ func TestUnfinishedImportIsNotServed(t *testing.T) {
 	}
 	defer early.Close()
 
+	if err := zookeeper.Import(t.Context(), node, []tree.Imported{{Path: "/large", Data: make([]byte, 1<<20)}}, 1); err == nil || !strings.Contains(err.Error(), "/large has") {
+		t.Errorf("a large node gave %v", err)
+	}
 	if err := importFor(2); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Fatal(err)
 	}
