@@ -1,6 +1,7 @@
 package fsshell
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
@@ -43,11 +44,9 @@ func (s *shell) pour(out io.Writer, in io.Reader) error {
 	buf := transfer.GetBuffer(transfer.BufferSize)
 	defer transfer.PutBuffer(buf)
 	_, err := io.CopyBuffer(writerFunc(func(p []byte) (int, error) {
-		if err := s.ctx.Err(); err != nil {
-			return 0, err
-		}
 		s.progress.advance(int64(len(p)))
-		return out.Write(p)
+		n, err := out.Write(p)
+		return n, cmp.Or(err, s.ctx.Err())
 	}), struct{ io.Reader }{in}, buf)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/hyrax-data/hyrax/hdfs"
@@ -34,17 +35,22 @@ func runAppend(s *shell, given flags, args []string) error {
 	if stdin && len(args) > 2 {
 		return errors.New("stdin (-) must be the sole input argument when present")
 	} else if !stdin { // not every append can be undone, so every source is tried first
-		s.eachExisting(r.sources, reading(func(item, io.ReadSeeker) error { return nil }))
+		files := slices.DeleteFunc(slices.Clone(r.sources), isStream) // to close a pipe would end its writer
+		s.eachExisting(files, reading(func(item, io.ReadSeeker) error { return nil }))
 	}
 	if s.failed {
 		return nil
 	}
 	return inHDFS(func(to *remote, target item) error {
 		var out *hdfs.Writer
+		client, streams := to.Client, stdin || slices.ContainsFunc(r.sources, isStream)
+		if streams { // what has been read is kept, even after an interrupt
+			client = to.WithContext(context.WithoutCancel(s.ctx))
+		}
 		if target.exists() {
-			out, err = to.AppendWith(target.path, hdfs.AppendOptions{NewBlock: given.has("n")})
+			out, err = client.AppendWith(target.path, hdfs.AppendOptions{NewBlock: given.has("n")})
 		} else {
-			out, err = to.CreateWith(target.path, hdfs.CreateOptions{})
+			out, err = client.CreateWith(target.path, hdfs.CreateOptions{})
 		}
 		if err != nil {
 			return err
@@ -62,7 +68,7 @@ func runAppend(s *shell, given flags, args []string) error {
 				return nil
 			}
 		}
-		if !slices.ContainsFunc(r.sources, isStream) && !to.undo(out) {
+		if !streams && !to.undo(out) {
 			s.warn(problem(target.shown, "A part of the append may remain").Error())
 		}
 		_ = out.Close() // keeps what was not undone
@@ -70,12 +76,17 @@ func runAppend(s *shell, given flags, args []string) error {
 	})(r.destination)
 }
 
-func isStream(it item) bool { return !it.info.Mode().IsRegular() }
+func isStream(it item) bool { return it.exists() && !it.isDir() && !it.info.Mode().IsRegular() }
 
 // undo takes back what a writer wrote, even after an interrupt, and reports whether it could.
 // It leaves a writer on Apache's cluster open, since only Close frees the file there.
 func (r *remote) undo(w *hdfs.Writer) bool {
-	return r.cluster.IsHyrax(context.WithoutCancel(r.ctx)) && w.Discard() == nil
+	ctx := context.WithoutCancel(r.ctx)
+	if !r.cluster.IsHyrax(ctx) || w.Discard() != nil {
+		return false
+	}
+	now, err := r.WithContext(ctx).Stat(w.Opened().Path()) // Discard leaves alone a file that was taken from its writer
+	return errors.Is(err, fs.ErrNotExist) || err == nil && now.Size() == w.Opened().Size()
 }
 
 var truncateCommand = command{

@@ -45,7 +45,7 @@ func beingWritten(action string, path fmt.Stringer, file *Inode) error {
 	if file.Holder == Recoverer {
 		return refuse(Recovering, "Failed to %s %v because its last block is being recovered. Try again once that block's nodes are up", action, path)
 	}
-	return refuse(BeingWritten, "Failed to %s %v because %s is writing it", action, path, file.Holder)
+	return refuse(BeingWritten, "Failed to %s %v because %s is writing it. If that client is gone, wait a minute or run `hyrax debug recoverLease`", action, path, file.Holder)
 }
 
 // Is reports whether err is a refusal with the given fault.
