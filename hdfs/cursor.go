@@ -160,7 +160,7 @@ func (f *File) refresh(stale *hdfspb.LocatedBlockProto) error {
 	if i < 0 || blocks[i] == nil {
 		return errors.New("the file was replaced while it was being read")
 	}
-	blocks[i].B.NumBytes = stale.B.NumBytes
+	blocks[i].B = stale.B // with a later stamp, a file that was truncated meanwhile would give other bytes
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.blocks[slices.IndexFunc(f.blocks, same)] = blocks[i]

@@ -50,7 +50,7 @@ func (c *Copy) Publish(state State, cuts Cuts, keep func(Replica) bool) (Replica
 		return old, err
 	}
 	next.ID, next.State = id, state
-	next.Cuts = Cuts{min(cuts.Last, next.Stamp), cuts.Kept} // the source may be ahead
+	next.Cuts = cuts.upTo(next.Stamp) // the source may be ahead
 	err = w.do(func() error {
 		for _, v := range s.working() {
 			if err := v.Delete(id); err != nil {

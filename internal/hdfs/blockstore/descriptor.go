@@ -99,10 +99,7 @@ func (d *descriptor) encode(buf []byte) []byte {
 	for _, e := range d.extents {
 		buf = binary.AppendUvarint(binary.AppendUvarint(buf, uint64(e.at)), uint64(e.length))
 	}
-	if d.Cuts.Last != 0 {
-		buf = binary.AppendUvarint(binary.AppendUvarint(buf, d.Cuts.Last), uint64(d.Cuts.Kept))
-	}
-	return buf
+	return append(buf, d.Cuts...)
 }
 
 func decodeDescriptor(buf []byte) (*descriptor, error) {
@@ -116,11 +113,7 @@ func decodeDescriptor(buf []byte) (*descriptor, error) {
 	for range in.next(maxExtents) {
 		d.extents = append(d.extents, extent{position(in.next(math.MaxUint64)), int64(in.next(maxPayload))})
 	}
-	if len(in.rest) > 0 {
-		d.Cuts = Cuts{in.next(math.MaxUint64), int64(in.next(MaxLength))}
-		in.bad = in.bad || d.Cuts.Last == 0
-	}
-	if !in.ok() || d.State == 0 || d.scheme.Validate() != nil || d.safe() > d.Length {
+	if in.bad || d.Cuts.UnmarshalBinary(in.rest) != nil || d.State == 0 || d.scheme.Validate() != nil || d.safe() > d.Length {
 		return nil, fmt.Errorf("%w: malformed descriptor of block %d", ErrCorrupt, d.ID)
 	}
 	return d, nil

@@ -181,7 +181,7 @@ func (m *model) copy(id uint64, old promise) promise {
 	}
 	m.excused[id] = append(m.excused[id], promise{})
 	delete(m.writers, id)
-	_, err = c.Publish(Finalized, Cuts{}, func(Replica) bool { return false })
+	_, err = c.Publish(Finalized, "", func(Replica) bool { return false })
 	must(m.t, err)
 	return p
 }

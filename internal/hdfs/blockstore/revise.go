@@ -35,6 +35,8 @@ func (r Revision) check(replica Replica) error {
 		return fmt.Errorf("block %d has been recovered or reopened since: its stamp is %d, not %d", r.ID, replica.Stamp, r.Stamp)
 	case replica.Length < r.Length, replica.Length > r.Length && r.Excess == Refuse:
 		return fmt.Errorf("this node holds %d bytes of block %d, not %d", replica.Length, r.ID, r.Length)
+	case replica.Cuts.Spared(r.Oldest) < r.Length:
+		return fmt.Errorf("block %d has been truncated since its stamp was %d, and has other bytes now", r.ID, r.Oldest)
 	}
 	return nil
 }
@@ -153,7 +155,7 @@ func (w *Writer) revise(r Revision, state State) error {
 	next.Stamp, next.State = r.Stamp, state
 	var sums, data []byte
 	if r.Excess == Cut && r.Length < next.Length {
-		next.Cuts = next.Cuts.and(r.Stamp, r.Length)
+		next.Cuts = next.Cuts.With(r.Stamp, r.Length)
 		if sums, data, err = w.cut(next, r.Length); err != nil {
 			return err
 		}

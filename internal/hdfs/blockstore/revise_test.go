@@ -2,11 +2,13 @@ package blockstore
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"pgregory.net/rapid"
 )
 
 func TestARefusedRevisionLeavesTheWriterAlone(t *testing.T) {
@@ -32,7 +34,7 @@ func TestARefusedRevisionLeavesTheWriterAlone(t *testing.T) {
 	must(t, extend(w, content(1, 700), 600), w.Finalize())
 	for range 2 {
 		replica, err := s.Settle(Revision{ID: 1, Oldest: 5, Stamp: 7, Length: 10, Excess: Cut})
-		if must(t, err); replica != (Replica{ID: 1, Stamp: 7, Length: 10, State: Finalized, Cuts: Cuts{7, 10}}) {
+		if must(t, err); replica != (Replica{ID: 1, Stamp: 7, Length: 10, State: Finalized, Cuts: Cuts("").With(7, 10)}) {
 			t.Errorf("settled as %+v", replica)
 		}
 	}
@@ -56,7 +58,7 @@ func TestAReaderOfAnOlderViewMarksNothing(t *testing.T) {
 			flip(t, s.cfg.FS, v.plainPath(d, dataSuffix), 4000)
 			c, err := s.Copy(1, 1, scheme)
 			must(t, err, c.Write(0, content(1, 5000), scheme.Append(nil, content(1, 5000))))
-			_, err = c.Publish(Finalized, Cuts{}, func(Replica) bool { return false })
+			_, err = c.Publish(Finalized, "", func(Replica) bool { return false })
 			return err
 		},
 	} {
@@ -116,13 +118,32 @@ func TestCutsOutlastARestartAndAnAppend(t *testing.T) {
 	must(t, put(s, 1, 900))
 	for stamp, length := range []int{2: 600, 3: 700} {
 		if length > 0 {
-			w, err := s.Reopen(Revision{ID: 1, Stamp: uint64(stamp), Length: int64(length), Excess: Cut})
+			w, err := s.Reopen(Revision{ID: 1, Oldest: uint64(stamp - 1), Stamp: uint64(stamp), Length: int64(length), Excess: Cut})
 			must(t, err, extend(w, content(1, 1000), length), w.Finalize())
 		}
 	}
 	must(t, s.Close())
 	replica, err := openStore(t, Config{FS: disk}).Stat(1)
-	if must(t, err); !replica.Cuts.Spare(1, 600) || replica.Cuts.Spare(1, 601) || replica.Cuts.Spare(2, 701) || !replica.Cuts.Spare(3, 1000) {
-		t.Errorf("it has %+v", replica.Cuts)
+	if must(t, err); replica.Cuts.Spared(1) != 600 || replica.Cuts.Spared(2) != 700 || replica.Cuts.Spared(3) < 1000 {
+		t.Errorf("it has %q", replica.Cuts)
 	}
+}
+
+func TestCutsSpareWhatNoLaterOneTouched(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lengths := rapid.SliceOfN(rapid.Int64Range(0, 300), 1, 2*maxCuts).Draw(t, "lengths")
+		if rapid.Bool().Draw(t, "rising") {
+			slices.Sort(lengths)
+		}
+		var cuts Cuts
+		for i, length := range lengths {
+			cuts = cuts.With(uint64(i+1), length)
+		}
+		for stamp := range lengths {
+			exact := len(lengths)-stamp < maxCuts
+			if got, want := cuts.Spared(uint64(stamp)), slices.Min(lengths[stamp:]); got > want || exact && got != want {
+				t.Fatalf("version %d has %d bytes spared, want %d", stamp, got, want)
+			}
+		}
+	})
 }

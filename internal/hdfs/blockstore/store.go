@@ -66,23 +66,6 @@ type Replica struct {
 	Cuts    Cuts
 }
 
-// Cuts says what a replica has lost of its earlier versions, whose readers must not get other bytes in their place.
-// Under a stamp before the Last cut's, only the first Kept bytes are sure to be as they were. The zero value is no loss.
-type Cuts struct {
-	Last uint64
-	Kept int64
-}
-
-// Spare reports whether the first bytes of the version with a stamp are untouched.
-func (c Cuts) Spare(stamp uint64, length int64) bool { return stamp >= c.Last || length <= c.Kept }
-
-func (c Cuts) and(stamp uint64, length int64) Cuts {
-	if c.Last != 0 {
-		length = min(length, c.Kept)
-	}
-	return Cuts{stamp, length}
-}
-
 // DefaultReserve is the free space that a Store leaves unless told otherwise.
 const DefaultReserve = 256 << 20
 

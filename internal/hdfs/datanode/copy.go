@@ -3,10 +3,10 @@ package datanode
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -53,11 +53,12 @@ func (s *Server) push(replica *blockstore.Reader, target *hdfspb.DatanodeInfoPro
 	if replica.State == blockstore.Finalized {
 		stage = hdfspb.OpWriteBlockProto_TRANSFER_FINALIZED
 	}
-	length := new(uint64(replica.Length))
+	length, header := new(uint64(replica.Length)), s.ownHeader(replica.ID, replica.Stamp, auth.Write)
+	header.ClientName = new(hex.EncodeToString([]byte(replica.Cuts))) // the request has no other room for them
 	call, err := s.callTarget(target, transfer.Timeout(0), func(conn *transfer.Conn) error {
 		conn.Silence = s.cfg.silence
 		conn.QueueOp(transfer.OpWrite, &hdfspb.OpWriteBlockProto{
-			Header: s.ownHeader(replica.ID, replica.Stamp, auth.Write), Stage: &stage, PipelineSize: new(uint32(0)),
+			Header: header, Stage: &stage, PipelineSize: new(uint32(0)),
 			MinBytesRcvd: length, MaxBytesRcvd: length, LatestGenerationStamp: &replica.Stamp, RequestedChecksum: transfer.SchemeProto(replica.Scheme),
 		})
 		return nil
@@ -86,6 +87,10 @@ func (s *Server) takeTransfer(conn *transfer.Conn, request *hdfspb.OpWriteBlockP
 		state = blockstore.Finalized
 	}
 	stamp := block.GetGenerationStamp()
+	var cuts blockstore.Cuts
+	if encoded, err := hex.DecodeString(request.GetHeader().GetClientName()); err != nil || cuts.UnmarshalBinary(encoded) != nil {
+		cuts = unknownCuts(stamp)
+	}
 	incoming, err := s.cfg.Store.Copy(block.GetBlockId(), stamp, scheme)
 	if err != nil {
 		return refusal(err)
@@ -98,7 +103,7 @@ func (s *Server) takeTransfer(conn *transfer.Conn, request *hdfspb.OpWriteBlockP
 	if err := receiveCopy(conn, incoming, scheme, new(int64), length, func(int) error { return nil }); err != nil {
 		return refusal(err)
 	}
-	held, err := incoming.Publish(state, unknownCuts, func(old blockstore.Replica) bool { return sound(old, stamp, length) })
+	held, err := incoming.Publish(state, cuts, func(old blockstore.Replica) bool { return sound(old, stamp, length) })
 	if err == nil && held.Stamp != stamp {
 		err = fmt.Errorf("block %d has a later stamp here: %w", held.ID, blockstore.ErrExists)
 	}
@@ -176,7 +181,7 @@ func (s *Server) fetch(ctx context.Context, order *heartbeat.Fetch) (*heartbeat.
 		before = copied.length
 		for _, source := range order.From {
 			if err = s.pull(ctx, order, mesh.ID(source), &copied); err == nil {
-				held, err = copied.Publish(blockstore.Finalized, s.cutsAt(ctx, mesh.ID(source), order.Block), keep)
+				held, err = copied.Publish(blockstore.Finalized, s.cutsAt(ctx, mesh.ID(source), order), keep)
 				return new(heartbeat.Describe(held)), err
 			} else if ctx.Err() != nil || errors.Is(err, blockstore.ErrFull) {
 				return nil, err
@@ -189,15 +194,15 @@ func (s *Server) fetch(ctx context.Context, order *heartbeat.Fetch) (*heartbeat.
 	return nil, fmt.Errorf("no node gave byte %d of block %d: %w", copied.length, order.Block, errors.Join(slices.Collect(maps.Values(failures))...))
 }
 
-// unknownCuts vouch for no earlier version of a block.
-var unknownCuts = blockstore.Cuts{Last: math.MaxUint64}
+// unknownCuts vouch for no version of a block before the given one.
+func unknownCuts(stamp uint64) blockstore.Cuts { return blockstore.Cuts("").With(stamp, 0) }
 
-func (s *Server) cutsAt(ctx context.Context, source mesh.ID, block uint64) blockstore.Cuts {
+func (s *Server) cutsAt(ctx context.Context, source mesh.ID, order *heartbeat.Fetch) blockstore.Cuts {
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.silence)
 	defer cancel()
-	replica, err := heartbeat.InspectMethod.Call(ctx, s.cfg.Mesh.To(source), &heartbeat.Inspect{Block: block})
+	replica, err := heartbeat.InspectMethod.Call(ctx, s.cfg.Mesh.To(source), &heartbeat.Inspect{Block: order.Block})
 	if err != nil || replica.Missing {
-		return unknownCuts
+		return unknownCuts(order.Stamp)
 	}
 	return replica.Cuts
 }

@@ -56,7 +56,7 @@ func (s *Server) open(header *hdfspb.BaseHeaderProto, need auth.Access, offset, 
 		err = fmt.Errorf("this node's replica of block %d is stale", replica.ID)
 	case offset > held || length > held-offset:
 		err = fmt.Errorf("this node holds %d bytes of block %d, and not %d from offset %d", held, replica.ID, length, offset)
-	case !replica.Cuts.Spare(header.GetBlock().GetGenerationStamp(), int64(offset+length)):
+	case replica.Cuts.Spared(header.GetBlock().GetGenerationStamp()) < int64(offset+length):
 		err = fmt.Errorf("block %d was truncated after the version that is asked for, and has other bytes now", replica.ID)
 	default:
 		return replica, nil

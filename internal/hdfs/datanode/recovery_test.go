@@ -177,7 +177,7 @@ func TestFetch(t *testing.T) {
 	}
 	wantReplica(t, nodes[2:], 6, blockstore.Finalized, data[:length])
 	for _, stamp := range []uint64{5, 6} { // needs no source
-		if held, err := fetch(stamp, 0); err != nil || *held != (heartbeat.Replica{Block: 1, Stamp: 6, Length: int64(length), Finalized: true, Cuts: blockstore.Cuts{Last: 6}}) {
+		if held, err := fetch(stamp, 0); err != nil || *held != (heartbeat.Replica{Block: 1, Stamp: 6, Length: int64(length), Finalized: true, Cuts: blockstore.Cuts("").With(6, 0)}) {
 			t.Errorf("got %+v, %v", held, err)
 		}
 	}

@@ -68,7 +68,7 @@ type Replica struct {
 	Missing      bool            `cbor:",omitempty"`
 	Finalized    bool            `cbor:",omitempty"`
 	Corrupt      bool            `cbor:",omitempty"`
-	Cuts         blockstore.Cuts `cbor:",omitzero"`
+	Cuts         blockstore.Cuts `cbor:",omitempty"`
 	// Unsure answers an Inspect for a replica that is Missing, but may be on a disk that has failed.
 	Unsure bool `cbor:",omitempty"`
 }

@@ -60,11 +60,13 @@ func (all answers) agree(block *namespace.Block) (length int64, holders []namesp
 	for _, corrupt := range []bool{false, true} {
 		for _, node := range block.Nodes {
 			r := all[node]
-			if r == nil || r.Corrupt != corrupt || r.Stamp < block.Stamp || r.Length < max(block.Kept, 1) {
+			if r == nil || r.Corrupt != corrupt || r.Stamp < block.Stamp {
 				continue
 			}
-			held := r.Length
-			if block.Cut {
+			held := min(r.Length, r.Cuts.Spared(block.Stamp)) // the rest is from a history that a restore gave up
+			if held < max(block.Kept, 1) {
+				continue
+			} else if block.Cut {
 				held = block.Kept
 			}
 			if held > length {

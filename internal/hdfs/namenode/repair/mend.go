@@ -66,7 +66,7 @@ func Judge(block *namespace.Block, replica *heartbeat.Replica) namespace.Conditi
 		return namespace.Absent
 	case replica.Corrupt || replica.Stamp < block.Stamp || replica.Length < block.Length:
 		return namespace.Damaged
-	case !replica.Cuts.Spare(block.Stamp, block.Length): // in a history that a restore gave up
+	case replica.Cuts.Spared(block.Stamp) < block.Length: // in a history that a restore gave up
 		return namespace.Damaged
 	}
 	return namespace.Present
