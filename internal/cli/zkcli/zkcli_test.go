@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/locate"
@@ -78,8 +79,10 @@ func TestUnfinishedImportIsNotServed(t *testing.T) {
 	}
 	cluster.PowerCut()
 	want(t, cluster, 1, "the server closed the connection", "", "ls", "/")
-	if !strings.Contains(cluster.Log(), "an import has not finished") {
-		t.Error("the log does not say why")
+	for began := time.Now(); !strings.Contains(cluster.Log(), "an import has not finished"); time.Sleep(time.Millisecond) {
+		if time.Since(began) > 20*time.Second {
+			t.Fatal("the log does not say why")
+		}
 	}
 	want(t, cluster, 0, "", "", "import", "-cancel")
 	want(t, cluster, 0, "\n[zookeeper]\n", "", "ls", "/")
