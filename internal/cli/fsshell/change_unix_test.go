@@ -11,10 +11,6 @@ import (
 	"testing"
 )
 
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
 func TestAnAppendKeepsWhatItReadFromAStream(t *testing.T) {
 	s := newSession(t)
 	must(t, syscall.Mkfifo("pipe", 0o600))
