@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,7 +101,8 @@ func testGoZooKeeper(t *testing.T) {
 	if alive := zk.FLWRuok(ensemble, 5*time.Second); fmt.Sprint(alive) != "[true true true]" {
 		t.Errorf("ruok gives %v", alive)
 	}
-	if clients, ok := zk.FLWCons(ensemble[1:2], 5*time.Second); !ok || len(clients[0].Clients) == 0 {
+	// It fails to parse its own connection, which has no session.
+	if clients, _ := zk.FLWCons(ensemble[1:2], 5*time.Second); !slices.ContainsFunc(clients[0].Clients, func(c *zk.ServerClient) bool { return c.SessionID == other.SessionID() }) {
 		t.Errorf("cons gives %+v", clients[0])
 	}
 }

@@ -40,7 +40,12 @@ func (g *Gate) Accept(conn net.Conn) Claim {
 }
 
 // AdmitOrigin is for a service whose clients give no name. It refuses a connection that is neither local nor from a trusted network.
-func (g *Gate) AdmitOrigin(conn net.Conn) error { return g.admitOrigin(originOf(conn)) }
+func (g *Gate) AdmitOrigin(conn net.Conn) error {
+	if platform.AddrPort(conn.RemoteAddr()).Addr().IsLoopback() { // the kernel no longer names the owner of one that has stopped writing, as nc does
+		return nil
+	}
+	return g.admitOrigin(originOf(conn))
+}
 
 // Token returns whom a task token stands for, and the password that its holder must prove.
 func (g *Gate) Token(identifier []byte) (Principal, []byte, error) {

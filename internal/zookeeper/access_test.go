@@ -101,13 +101,13 @@ func TestACertificateIsAnIdentity(t *testing.T) {
 
 func TestFourLetterWords(t *testing.T) {
 	t.Parallel()
-	e := startEnsemble(t, 3, Config{})
+	e := startEnsemble(t, 3, Config{Words: strings.Fields("isro stat cons wchs conf mntr dump")})
 	c := connect(t, e.members[0])
 	c.do(create("/n", wire.Ephemeral), watching(wire.OpGetData, "/n"))
 	for _, check := range [][2]string{
 		{"isro", "rw"}, {"srvr", "Zxid: 0x2\nMode: leader\nNode count: 6\n"}, {"stat", "Clients:\n /" + c.LocalAddr().String() + "[1](queued=0,recved=3,sent=3)\n"},
 		{"cons", fmt.Sprintf(",sid=%#x,lop=GETD,", c.session.Session)}, {"wchs", "1 connections watching 1 paths\nTotal watches:1\n"},
-		{"conf", "minSessionTimeout=4000\n"}, {"mntr", "zk_ephemerals_count\t1\n"}, {"mntr", "zk_learners\t2\n"}, {"dump", "not a word"},
+		{"conf", "minSessionTimeout=4000\n"}, {"mntr", "zk_ephemerals_count\t1\n"}, {"mntr", "zk_learners\t2\n"}, {"dump", "not a word"}, {"envi", "not in the whitelist"},
 	} {
 		if got := word(t, e.members[0].address, check[0]); !strings.Contains(got, check[1]) {
 			t.Errorf("%s lacks %q:\n%s", check[0], check[1], got)

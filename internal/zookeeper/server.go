@@ -36,6 +36,8 @@ type Settings struct {
 	SweepInterval time.Duration
 	// MaxConnectionsPerHost defaults to three quarters of all that the node can have.
 	MaxConnectionsPerHost int
+	// Words, unless nil, are the four-letter words that are answered beside srvr.
+	Words []string
 	// Passwords holds the users that SASL can prove, by name. One named super passes every ACL.
 	Passwords map[string]string
 	// SuperDigest is the digest identity, as user:base64, that passes every ACL.

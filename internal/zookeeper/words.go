@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -84,12 +85,15 @@ var words = map[string]func(*report){
 	"srvr": func(r *report) { r.describe(false) }, "stat": func(r *report) { r.describe(true) },
 	"mntr": (*report).monitor, "conf": (*report).settings, "wchs": (*report).watches,
 	"cons": func(r *report) { r.connections(true) },
+	"envi": func(r *report) { r.printf("Environment:\nzookeeper.version=%s\nos.name=%s\n", version(), runtime.GOOS) },
 }
 
 // serveWord answers what a monitor sends in place of a first packet.
 func (c *conn) serveWord(word string) {
 	r := &report{Server: c.server, status: c.server.config.Group.Status(), port: platform.AddrPort(c.socket.LocalAddr()).Port()}
 	switch write := words[word]; {
+	case r.config.Words != nil && word != "srvr" && !slices.Contains(r.config.Words, word):
+		r.printf("%+q is not executed because it is not in the whitelist.\n", word)
 	case word == "ruok":
 		r.WriteString("imok")
 	case c.barred != nil:
@@ -99,7 +103,7 @@ func (c *conn) serveWord(word string) {
 	case word == "isro":
 		r.WriteString("null")
 	case write == nil:
-		r.printf("%q is not a word that Hyrax answers: use ruok, isro, srvr, stat, mntr, conf, cons or wchs.\n", word)
+		r.printf("%q is not a word that Hyrax answers: use ruok, isro, srvr, stat, mntr, conf, cons, envi or wchs.\n", word)
 	case r.status.Leader == 0 || r.measure() != nil:
 		r.printf("This ZooKeeper instance is not currently serving requests\n")
 	default:

@@ -130,9 +130,8 @@ public class Differential {
     Op create() throws Exception {
       CreateMode mode = random.nextBoolean() ? CreateMode.PERSISTENT : pick(CreateMode.values());
       String path = mode.isContainer() ? pathOfDepth(3) : pathOfDepth(1 + random.nextInt(3));
-      CreateOptions.Builder options = CreateOptions.newBuilder(acl(), mode);
-      if (mode.isTTL()) options.withTtl(100_000_000);
-      return random.nextBoolean() ? Op.create(path, data(), options.build()) : Op.create(path, data(), options.build(), ZooDefs.OpCode.create);
+      if (mode.isTTL()) return Op.create(path, data(), acl(), mode, 100_000_000);
+      return random.nextBoolean() ? Op.create(path, data(), acl(), mode) : Op.create(path, data(), CreateOptions.newBuilder(acl(), mode).build());
     }
 
     Object step(int i, StringBuilder line) throws Exception {

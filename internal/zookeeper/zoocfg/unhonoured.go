@@ -2,10 +2,7 @@ package zoocfg
 
 import (
 	"regexp"
-	"slices"
 	"strings"
-
-	"github.com/hyrax-data/hyrax/internal/conf"
 )
 
 // A rule refuses the keys that change results, durability or access, unless the value is what Hyrax does anyway.
@@ -32,9 +29,6 @@ var rules = []rule{
 	{`ssl\.(ciphersuites|context\.supplier\.class|authProvider)`, `x509`, "that is not supported, so leave it out"},
 }
 
-// words are those that a node answers and that tell of its clients or its data. The others say only that it is up.
-var words = []string{"stat", "mntr", "conf", "cons", "wchs"}
-
 // judge takes a key that nothing has used.
 func (r *reader) judge(key, value string) {
 	matches := func(pattern, text string) bool { return regexp.MustCompile(`^(?i:` + pattern + `)$`).MatchString(text) }
@@ -46,11 +40,6 @@ func (r *reader) judge(key, value string) {
 			r.refuse(key, value, rule.remedy)
 			return
 		}
-	}
-	if allowed := conf.SplitList(value); key == "4lw.commands.whitelist" && !slices.Contains(allowed, "*") &&
-		slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(allowed, word) }) {
-		r.refuse(key, value, "every client that gets in may use "+strings.Join(words, ", ")+". Give *, or leave it out")
-		return
 	}
 	r.Unneeded = append(r.Unneeded, key)
 }

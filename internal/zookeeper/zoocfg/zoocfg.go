@@ -167,6 +167,11 @@ func (r *reader) limits() {
 	if least, most := cmp.Or(r.MinSessionTimeout, 2*tick), cmp.Or(r.MaxSessionTimeout, 20*tick); least > most {
 		r.problems = append(r.problems, fmt.Errorf("minSessionTimeout comes to %v, which is above maxSessionTimeout's %v: change one, or tickTime", least, most))
 	}
+	const whitelist = "4lw.commands.whitelist"
+	_, listed := r.left[whitelist]
+	if words := conf.SplitList(r.text(whitelist)); listed && !slices.Contains(words, "*") {
+		r.Words = append([]string{}, words...)
+	}
 	if n, given := r.number("maxClientCnxns", 0, math.MaxInt32); given {
 		r.MaxConnectionsPerHost = cmp.Or(n, math.MaxInt32)
 	}

@@ -32,7 +32,7 @@ dataDir=DIR/data
 clientPortAddress=[::1]
 znode.container.checkIntervalMs=\
    500
-4lw.commands.whitelist=*
+4lw.commands.whitelist=ruok, mntr
 server.2=[::1]:2889:3889:participant;2182
 server.1=localhost:2888:3888
 `
@@ -69,14 +69,14 @@ func TestReadHoweverItWasSaved(t *testing.T) {
 		want := File{
 			Settings: zookeeper.Settings{
 				Tick: 100 * time.Millisecond, MaxSessionTimeout: 9 * time.Second, SweepInterval: 500 * time.Millisecond, MaxConnectionsPerHost: math.MaxInt32,
-				SuperDigest: digest, Passwords: map[string]string{"super": `a;b}"c`, "bob": "http://x"},
+				Words: []string{"ruok", "mntr"}, SuperDigest: digest, Passwords: map[string]string{"super": `a;b}"c`, "bob": "http://x"},
 			},
 			Ports: map[mesh.Port]int{mesh.ZooKeeper: 2182}, Hosts: map[mesh.Port]string{mesh.ZooKeeper: "::1"}, DataDir: filepath.Join(dir, "data"),
 			Servers: []Server{
 				{ID: 1, Peer: mesh.Endpoint{Host: "localhost", Port: 2888}},
 				{ID: 2, Peer: mesh.Endpoint{Host: "::1", Port: 2889}, Client: mesh.Endpoint{Port: 2182}},
 			},
-			Unneeded: []string{"4lw.commands.whitelist", "initLimit"},
+			Unneeded: []string{"initLimit"},
 		}
 		if diff := cmp.Diff(want, got); diff != "" || err != nil || self.ID != 2 {
 			t.Errorf("this is server %d, %v; and:\n%s", self.ID, err, diff)
@@ -93,7 +93,6 @@ func TestRefusalsNameTheSetting(t *testing.T) {
 		"skipACL=yes":                           "skipACL",
 		"zookeeper.enforce.auth.enabled=true":   "enforce.auth.enabled",
 		"authProvider.1=com.example.Ours":       "authProvider.1",
-		"4lw.commands.whitelist=ruok":           "4lw.commands.whitelist",
 		"server.1=a:1:2:observer":               "server.1",
 		"server.x=a:1:2":                        "server.x",
 		"server.1=a:1:2\nserver.2=a:1:3":        "server.2",
