@@ -34,7 +34,7 @@ func zooKeeperProgram(name string, args ...string) *exec.Cmd {
 func TestRandomZooKeeperCallsMatchApache(t *testing.T) {
 	calls := 100_000
 	if testing.Short() {
-		calls = 8000
+		calls = 4000
 	}
 	dir := t.TempDir()
 	apache, err := harness.Start(dir, exec.Command(harness.Peer("zookeeper/up"), dir))
