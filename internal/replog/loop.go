@@ -53,6 +53,7 @@ type loop struct {
 func (l *loop) run() {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
+	l.g.turned.Store(int64(time.Since(l.g.opened)))
 	l.campaignIfAlone()
 	err := l.drain()
 	for g := l.g; err == nil && g.ctx.Err() == nil; {
@@ -163,6 +164,7 @@ func (l *loop) step(m *raftpb.Message) error {
 }
 
 func (l *loop) tick() {
+	l.g.turned.Store(int64(time.Since(l.g.opened)))
 	if l.ticks++; l.leader != 0 {
 		l.ledAt = l.ticks
 	}

@@ -116,6 +116,8 @@ type Group struct {
 	inbox     chan inbound
 	tasks     chan func(*loop)
 
+	opened  time.Time
+	turned  atomic.Int64 // when the loop last ticked, in nanoseconds since opened
 	view    atomic.Pointer[view]
 	changed atomic.Pointer[chan struct{}]
 
@@ -148,6 +150,7 @@ func newGroup(cfg Config) *Group {
 	cfg.setDefaults()
 	g := &Group{
 		cfg:       cfg,
+		opened:    time.Now(),
 		proposals: make(chan *proposal, queueLength),
 		gathering: gathering{enough: make(chan struct{}, 1), timer: time.NewTimer(0)},
 		reads:     make(chan *readWaiter, 256),

@@ -49,6 +49,9 @@ func TestAStrangerNeedsSASL(t *testing.T) {
 		c.want(wire.AuthRequired, q)
 		c.wantEnd()
 	}
+	c := connect(t, m)
+	c.write([]byte{0, 1, 0, 0})
+	c.wantEnd() // without waiting for so long a packet
 	if got := word(t, m.address, "cons") + word(t, m.address, "ruok"); got != "a stranger\nimok" {
 		t.Error(got)
 	}

@@ -144,12 +144,13 @@ func (c *conn) readBody(length int) (body []byte, err error) {
 // serveNext takes one request, and reports whether there may be another.
 func (c *conn) serveNext() bool {
 	length, err := c.readLength()
-	if err != nil {
+	switch {
+	case err != nil:
 		return false
-	} else if length < requestHeader || length > maxRefused {
+	case length < requestHeader || length > maxRefused || length > readBufferSize && c.barred != nil:
 		c.abort(fmt.Sprintf("it sent a packet of %d bytes", length))
 		return false
-	} else if length > wire.MaxPacket {
+	case length > wire.MaxPacket:
 		return c.refuseLarge(length)
 	}
 	body, err := c.readBody(length)
@@ -169,7 +170,7 @@ func (c *conn) serveNext() bool {
 		return c.refuse(q.Xid, code, fmt.Sprintf("op %d: %v", q.Op, code))
 	case q.Op.Writes():
 		c.batch.Buffer(body)
-		c.frees = (c.batched == 0 || c.frees) && (q.Op == wire.OpDelete || q.Op == wire.OpCloseSession)
+		c.frees = (c.batched == 0 || c.frees) && onlyDeletes(q)
 		if c.batched++; q.Op != wire.OpCloseSession {
 			return true
 		}
@@ -180,6 +181,13 @@ func (c *conn) serveNext() bool {
 		return false
 	}
 	return c.answer(q)
+}
+
+func onlyDeletes(q *wire.Request) bool {
+	if q.Op == wire.OpMulti {
+		return !slices.ContainsFunc(q.Steps, func(step wire.Request) bool { return step.Op != wire.OpDelete && step.Op != wire.OpCheck })
+	}
+	return q.Op == wire.OpDelete || q.Op == wire.OpCloseSession
 }
 
 func (c *conn) refuseLarge(length int) bool {

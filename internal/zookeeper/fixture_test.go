@@ -7,11 +7,13 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/mesh/meshtest"
@@ -30,6 +32,7 @@ type member struct {
 	*Server
 	id      mesh.ID
 	address string
+	hung    *sync.RWMutex // its disk waits while this is locked
 }
 
 type ensemble struct {
@@ -42,7 +45,13 @@ func startEnsemble(t testing.TB, size int, config Config) *ensemble {
 	var ids []mesh.ID
 	for id := mesh.ID(1); int(id) <= size; id++ {
 		config.Machine, config.Mesh, ids = new(Machine), e.network.Add(id), append(ids, id)
-		group, err := replog.Open(replog.Config{Name: "zk", Dir: "/zk", FS: vfs.NewMem(), Net: config.Mesh, Bootstrap: id == 1, Machine: config.Machine, Version: CommandVersion})
+		hung := new(sync.RWMutex)
+		disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(errorfs.Op) error {
+			hung.RLock()
+			defer hung.RUnlock()
+			return nil
+		}))
+		group, err := replog.Open(replog.Config{Name: "zk", Dir: "/zk", FS: disk, Net: config.Mesh, Bootstrap: id == 1, Machine: config.Machine, Version: CommandVersion})
 		listener, listenErr := net.Listen("tcp", "127.0.0.1:0")
 		must(t, err, listenErr)
 		config.Group = group
@@ -52,7 +61,7 @@ func startEnsemble(t testing.TB, size int, config Config) *ensemble {
 			must(t, group.Close())
 		})
 		go server.Serve(listener)
-		e.members = append(e.members, member{server, id, listener.Addr().String()})
+		e.members = append(e.members, member{server, id, listener.Addr().String(), hung})
 	}
 	first := e.members[0].config.Group
 	eventually(t, "every member votes", func() bool {

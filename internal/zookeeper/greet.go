@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"crypto/tls"
@@ -18,8 +19,10 @@ import (
 )
 
 const (
-	greetingTimeout = 10 * time.Second
-	maxGreeting     = 1 << 10
+	// greetingTimeout also covers the SASL exchange of a connection that needs one.
+	greetingTimeout    = 10 * time.Second
+	strangersPerSecond = 50
+	maxGreeting        = 1 << 10
 	// A connection's identities go with each batch of its writes.
 	maxIdentities, maxIdentity = 32, 1 << 10
 
@@ -54,9 +57,20 @@ func (c *conn) greet() bool {
 		c.abort(c.barred.Error())
 		return false
 	}
-	_ = c.socket.SetDeadline(time.Time{})
+	if c.barred == nil {
+		_ = c.socket.SetDeadline(time.Time{})
+	} else if !c.awaitStrangersTurn() {
+		c.abort("too many clients that need SASL are connecting at once")
+		return false
+	}
 	c.counts.received.Add(1)
 	return c.attach(&hello)
+}
+
+func (c *conn) awaitStrangersTurn() bool {
+	ctx, cancel := context.WithTimeout(c.ctx, greetingTimeout/2)
+	defer cancel()
+	return c.server.strangers.Wait(ctx) == nil
 }
 
 // admit notes what the socket itself proves.
@@ -93,7 +107,7 @@ func (c *conn) attach(hello *wire.Greeting) bool {
 		_, _ = rand.Read(random[:]) // never fails
 		request.kind, request.session.ID, request.session.Password = openSession, int64(binary.BigEndian.Uint64(random[:])>>1|1), string(random[8:])
 	}
-	encoded, err := c.server.config.Group.Propose(c.ctx, replog.Proposal{Command: record.Encode(&request), Version: CommandVersion, Frees: true})
+	encoded, err := c.server.config.Group.Propose(c.ctx, replog.Proposal{Command: record.Encode(&request), Version: CommandVersion, Frees: c.barred == nil})
 	if err == nil {
 		err = record.Decode(encoded, &c.session)
 	}
@@ -183,6 +197,6 @@ func (c *conn) verifySASL(response []byte) (proof []byte, err error) {
 	if !c.prove(wire.ID{Scheme: tree.SASL, Name: user}) || user == saslSuper && !c.prove(wire.ID{Scheme: tree.Super}) {
 		return nil, errors.New("the connection has too many identities")
 	}
-	c.barred = nil
+	c.barred, _ = nil, c.socket.SetDeadline(time.Time{})
 	return proof, nil
 }

@@ -28,6 +28,8 @@ func Import(ctx context.Context, caller rpc.Caller, nodes []tree.Imported, lastZ
 		// Apache allows more by a setting. A value that the store cannot cache would slow every read of the keys beside it.
 		if n := &nodes[i]; len(n.Data) > wire.MaxPacket {
 			return fmt.Errorf("%s has %d bytes, over the limit of %d. Shrink or delete it in Apache's tree first; large data belongs in HDFS", n.Path, len(n.Data), wire.MaxPacket)
+		} else if !n.ACL.Fits() {
+			return fmt.Errorf("the ACL of %s has over 128 entries or 8 KiB. Shorten it in Apache's tree first", n.Path)
 		}
 	}
 	id, total := rand.Int64()|1, max(int64(len(nodes)), tree.FirstNodes)

@@ -79,6 +79,9 @@ func (o *outbox) hold() {
 func (o *outbox) reply(packets []byte) (full bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if len(packets) > crowdedOutbox && o.all.Load() > maxOutboxes {
+		o.closeLocked("its reply is large, and the node holds 256 MiB that other clients have not read")
+	}
 	o.append(&o.queued, packets)
 	o.queued, o.held, o.holding = append(o.queued, o.held...), nil, false
 	return len(o.queued) > maxSpare

@@ -9,7 +9,7 @@ import (
 )
 
 // maxMultiRead bounds the reply to a multiRead, which can name one large node many times.
-const maxMultiRead = 64 << 20
+const maxMultiRead = 16 << 20
 
 // answer serves a request that writes nothing, and reports whether the connection goes on.
 func (c *conn) answer(q *wire.Request) bool {
@@ -19,7 +19,7 @@ func (c *conn) answer(q *wire.Request) bool {
 		err = group.Read(c.ctx, func(replog.Reader) error { return nil })
 	}
 	switch {
-	case err != nil:
+	case err != nil || group.Stalled():
 		return false
 	case q.Op == wire.OpAuth:
 		return c.addAuth(q)

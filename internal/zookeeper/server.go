@@ -4,7 +4,7 @@
 //   - A connection's writes are applied in the order sent, and none after one that was lost.
 //   - A read sees all of its connection's earlier writes, and none of its later ones.
 //   - An event reaches a connection before any reply that shows its change, and after the reply that set its watch.
-//   - A node with no leader answers nothing, so its clients know in time that their sessions are at risk.
+//   - A node with no leader, or whose disk hangs, answers nothing, so its clients know in time that their sessions are at risk.
 //
 // Any node takes any request. Reads are answered from its own state, as Apache's are.
 package zookeeper
@@ -69,7 +69,8 @@ type Server struct {
 	config         Config
 	maxConnections int
 	started        time.Time
-	queued         atomic.Int64 // bytes in every outbox
+	queued         atomic.Int64  // bytes in every outbox
+	strangers      *rate.Limiter // paces the sessions of those that have yet to prove anything
 	logRefusal     rate.Sometimes
 
 	ctx     context.Context // ends at Close
@@ -90,6 +91,7 @@ func Start(config Config) *Server {
 		config.Now = time.Now
 	}
 	s.config, s.logRefusal.Interval = config, time.Second
+	s.strangers = rate.NewLimiter(strangersPerSecond, strangersPerSecond)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	touchMethod.Handle(config.Mesh.Server(), s.takeTouches)
 	s.workers.Go(s.reportTouches)

@@ -134,7 +134,7 @@ func (s *Server) takeTouches(_ context.Context, ids *[]int64) (*struct{}, error)
 	return nil, nil
 }
 
-// reportTouches also sends clients to another node while this one has no leader.
+// reportTouches also sends clients to another node while this one has no leader, or waits for its disk.
 func (s *Server) reportTouches() {
 	group, attached := s.config.Group, &s.config.Machine.attached
 	var ids []int64
@@ -148,7 +148,7 @@ func (s *Server) reportTouches() {
 		if err == nil && len(ids) > 0 && !s.config.Machine.liveness.touch(ids) {
 			_, err = touchMethod.Call(s.ctx, group.ToLeader(), &ids)
 		}
-		if ids = ids[:0]; errors.Is(err, replog.ErrNoLeader) {
+		if ids = ids[:0]; errors.Is(err, replog.ErrNoLeader) || group.Stalled() {
 			attached.endAll("")
 		}
 	}

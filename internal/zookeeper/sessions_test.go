@@ -77,6 +77,21 @@ func TestANodeThatIsCutOffTurnsClientsAway(t *testing.T) {
 	}
 }
 
+func TestALeaderWhoseDiskHangsLetsGoOfItsClientsInTime(t *testing.T) {
+	t.Parallel()
+	e := startEnsemble(t, 3, Config{})
+	holder, rival := dial(t, e.members[0].address).greet(wire.Greeting{}), connect(t, e.members[1])
+	holder.do(create("/lock", wire.Ephemeral))
+	e.members[0].hung.Lock()
+	defer e.members[0].hung.Unlock()
+	rival.do(create("/other", 0))
+	eventually(t, "the lock is free", func() bool { return !rival.has("/lock") })
+	must(t, holder.SetReadDeadline(time.Now().Add(100*time.Millisecond)))
+	if holder.wantEnd(); word(t, e.members[0].address, "isro") != "null" {
+		t.Error("it says that it serves")
+	}
+}
+
 func TestContainersAndTimedNodesAreSwept(t *testing.T) {
 	t.Parallel()
 	c := connect(t, startEnsemble(t, 1, Config{SweepInterval: 10 * time.Millisecond}).members[0])

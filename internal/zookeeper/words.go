@@ -91,6 +91,7 @@ var words = map[string]func(*report){
 // serveWord answers what a monitor sends in place of a first packet.
 func (c *conn) serveWord(word string) {
 	r := &report{Server: c.server, status: c.server.config.Group.Status(), port: platform.AddrPort(c.socket.LocalAddr()).Port()}
+	serving := r.status.Leader != 0 && !r.config.Group.Stalled()
 	switch write := words[word]; {
 	case r.config.Words != nil && word != "srvr" && !slices.Contains(r.config.Words, word):
 		r.printf("%+q is not executed because it is not in the whitelist.\n", word)
@@ -98,13 +99,13 @@ func (c *conn) serveWord(word string) {
 		r.WriteString("imok")
 	case c.barred != nil:
 		r.printf("%v\n", c.barred)
-	case word == "isro" && r.status.Leader != 0:
+	case word == "isro" && serving:
 		r.WriteString("rw")
 	case word == "isro":
 		r.WriteString("null")
 	case write == nil:
 		r.printf("%q is not a word that Hyrax answers: use ruok, isro, srvr, stat, mntr, conf, cons, envi or wchs.\n", word)
-	case r.status.Leader == 0 || r.measure() != nil:
+	case !serving || r.measure() != nil:
 		r.printf("This ZooKeeper instance is not currently serving requests\n")
 	default:
 		write(r)

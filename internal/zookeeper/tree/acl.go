@@ -22,11 +22,20 @@ const (
 	own = "auth"
 )
 
-// maxACL is the most entries in a node's access list.
-const maxACL = 1024
+// The most entries in a node's access list, and bytes in their identities. Every change to a node writes them again.
+const maxACL, maxACLBytes = 128, 8 << 10
 
 // ACL is a node's access list. The empty one is wire.OpenACL.
 type ACL []wire.ACL
+
+// Fits reports whether a node may have the list.
+func (list ACL) Fits() bool {
+	size := 0
+	for _, entry := range list {
+		size += len(entry.Scheme) + len(entry.Name)
+	}
+	return len(list) <= maxACL && size <= maxACLBytes
+}
 
 func aclFields(c *record.Codec, entry *wire.ACL) {
 	record.Number(c, &entry.Perms)
@@ -97,7 +106,7 @@ func (ids Identities) resolve(given []wire.ACL) (list ACL, code wire.Code) {
 		case valid(entry.ID):
 			list = append(list, entry)
 		}
-		if len(list) == before || len(list) > maxACL {
+		if len(list) == before || !list.Fits() {
 			return nil, wire.InvalidACL
 		}
 	}

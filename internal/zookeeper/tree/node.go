@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -213,5 +214,9 @@ func (t *Tx) childrenChanged(parent string) {
 }
 
 func (t *Tx) note(kind wire.EventType, path string, n *Node) {
-	t.Changes = append(t.Changes, Change{kind, path, t.totals.Zxid, n.ACL})
+	list := n.ACL
+	if before := len(t.Changes) - 2; before >= 0 && len(list) > 0 && slices.Equal(list, t.Changes[before].ACL) {
+		list = t.Changes[before].ACL // siblings that go together keep one copy of their parent's
+	}
+	t.Changes = append(t.Changes, Change{kind, path, t.totals.Zxid, list})
 }

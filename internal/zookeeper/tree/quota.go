@@ -7,6 +7,9 @@ import (
 	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
 )
 
+// maxQuotaText is the longest data that is taken for a quota, since every write below one reads it.
+const maxQuotaText = 256
+
 // quotaOf returns the path whose limits or stats a node holds, as its name says.
 func quotaOf(path, name string) (limited string, is bool) {
 	if limited, is = strings.CutPrefix(path, wire.QuotaRoot+"/"); is {
@@ -23,6 +26,7 @@ func quotaNode(limited, name string) string { return wire.QuotaRoot + limited + 
 // limiter returns the deepest path with a quota that is the given one or above it, or "".
 func (t *Tx) limiter(path string) (limited string, limits wire.Quota) {
 	for ; t.totals.quotas > 0 && path != "/"; path, _ = wire.Split(path) {
+		t.work += len(path)
 		if limits, found := t.readQuota(quotaNode(path, wire.QuotaLimits), new(Node)); found {
 			return path, limits
 		}
@@ -31,7 +35,7 @@ func (t *Tx) limiter(path string) (limited string, limits wire.Quota) {
 }
 
 func (t *Tx) readQuota(path string, n *Node) (q wire.Quota, found bool) {
-	if found = t.Load(path, n); found {
+	if found = t.Load(path, n) && n.length <= maxQuotaText; found {
 		q = wire.ParseQuota(t.Data(path, n))
 	}
 	return q, found
@@ -71,7 +75,7 @@ func (t *Tx) startCounting(path string) {
 		t.eachDescendant(limited, func(key, value []byte) {
 			*n = Node{}
 			record.DecodeStored(t.Reader, key, value, n)
-			used.Count, used.Bytes = used.Count+1, used.Bytes+int64(n.length)
+			used.Count, used.Bytes, t.work = used.Count+1, used.Bytes+int64(n.length), t.work+len(key)+len(value)
 		})
 	}
 	t.Load(path, n)

@@ -106,6 +106,7 @@ type Tx struct {
 	totals  Totals
 	session Session // in which writes are made
 	encoded []byte  // scratch
+	work    int     // bytes of records that were written or searched through; see maxMultiWork
 	// Two nodes are all that a write holds. Here they cost no allocation.
 	node, parent Node
 }
@@ -132,6 +133,7 @@ func (t *Tx) Zxid() int64 { return t.totals.Zxid }
 func (t *Tx) put(key []byte, r record.Record) {
 	t.encoded = record.Append(t.encoded[:0], r)
 	t.store.Set(key, t.encoded)
+	t.work += len(t.encoded)
 }
 
 // The nodes that every tree has, and that cannot be deleted.

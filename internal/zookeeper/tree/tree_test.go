@@ -131,3 +131,21 @@ func TestANewEpochEndsSessionsAndPassesLostZxids(t *testing.T) {
 		t.Errorf("it has %+v", f.totals)
 	}
 }
+
+func TestSmallRequestsCannotMakeMuchWork(t *testing.T) {
+	f := begin(t)
+	guarded := creation("/guarded", "", wire.Persistent)
+	guarded.ACL = []wire.ACL{wire.OpenACL[0], {Scheme: SASL, Name: strings.Repeat("x", maxACLBytes)}}
+	f.want(wire.InvalidACL, guarded)
+	guarded.ACL[1].Name = guarded.ACL[1].Name[100:]
+	f.want(wire.OK, guarded)
+	sets := slices.Repeat([]wire.Request{{Op: wire.OpSetData, Path: "/guarded", Version: wire.AnyVersion}}, 2*maxMultiWork/maxACLBytes)
+	if _, failed := f.Multi(sets); !failed || !f.Load("/guarded", &f.node) || f.node.Version != 0 {
+		t.Errorf("the node is at version %d", f.node.Version)
+	}
+	f.want(wire.OK, creation(wire.QuotaRoot+"/guarded", "", wire.Persistent))
+	f.want(wire.OK, creation(quotaNode("/guarded", wire.QuotaLimits), strings.Repeat("count=1,", maxQuotaText), wire.Persistent))
+	if limited, _ := f.limiter("/guarded"); limited != "" {
+		t.Error("long data was read as a quota")
+	}
+}

@@ -1,17 +1,17 @@
 package tree
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/hyrax-data/hyrax/internal/record"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
 )
 
 // maxTTL is Apache's limit, in milliseconds: about 34 years.
 const maxTTL = 1<<40 - 1
+
+// maxMultiWork bounds what a multi makes of its small requests: each can rewrite a node with a long ACL, or count a quota's subtree.
+const maxMultiWork = 32 << 20
 
 // Outcome is what a write came to. Only some ops give a path or a stat.
 type Outcome struct {
@@ -31,11 +31,13 @@ func (t *Tx) Multi(steps []wire.Request) (outcomes []Outcome, failed bool) {
 	t.totals.Zxid++
 	store, totals, changes := t.store, t.totals, len(t.Changes)
 	undo := &undoable{Store: store}
-	t.store = undo
+	t.store, t.work = undo, 0
 	defer func() { t.store = store }()
 	outcomes = make([]Outcome, len(steps))
 	for i := range steps {
-		if outcomes[i] = t.step(&steps[i]); outcomes[i].Code == wire.OK {
+		if outcomes[i] = t.step(&steps[i]); t.work > maxMultiWork {
+			outcomes[i] = Outcome{Code: wire.BadArguments}
+		} else if outcomes[i].Code == wire.OK {
 			continue
 		}
 		undo.rollBack()
@@ -46,6 +48,7 @@ func (t *Tx) Multi(steps []wire.Request) (outcomes []Outcome, failed bool) {
 		}
 		return outcomes, true
 	}
+	undo.commit()
 	return outcomes, false
 }
 
@@ -192,40 +195,4 @@ func (t *Tx) setACL(path string, given []wire.ACL, version int32) wire.Code {
 		t.save(path, &t.node)
 	}
 	return code
-}
-
-// undoable is a store that remembers what its writes replaced.
-type undoable struct {
-	record.Store
-	replaced []replaced
-}
-
-type replaced struct {
-	key, value []byte
-	found      bool
-}
-
-func (u *undoable) remember(key []byte) {
-	value, found := u.Get(key)
-	u.replaced = append(u.replaced, replaced{bytes.Clone(key), value, found})
-}
-
-func (u *undoable) Set(key, value []byte) {
-	u.remember(key)
-	u.Store.Set(key, value)
-}
-
-func (u *undoable) Delete(key []byte) {
-	u.remember(key)
-	u.Store.Delete(key)
-}
-
-func (u *undoable) rollBack() {
-	for _, old := range slices.Backward(u.replaced) {
-		if old.found {
-			u.Store.Set(old.key, old.value)
-		} else {
-			u.Store.Delete(old.key)
-		}
-	}
 }

@@ -91,7 +91,7 @@ func (q *Request) decodeSteps(r *Reader) Code {
 			return MarshallingError
 		}
 		q.Steps = append(q.Steps, Request{Op: op})
-		q.Steps[len(q.Steps)-1].decodeArguments(r)
+		_ = q.Steps[len(q.Steps)-1].decodeArguments(r) // only r can find fault with these
 	}
 	return OK
 }
