@@ -58,7 +58,7 @@ func (s *keeperSession) receive() (wire.Reader, error) {
 func (s *keeperSession) expect(xid int32) error {
 	r, err := s.receive()
 	if got, _, code := r.Int32(), r.Int64(), wire.Code(r.Int32()); err == nil && (got != xid || code != wire.OK) {
-		return fmt.Errorf("got xid %d and code %d, in place of xid %d", got, code, xid)
+		return fmt.Errorf("got xid %d and code %d, in place of xid %d", got, int32(code), xid)
 	}
 	return err
 }

@@ -113,7 +113,8 @@ func (l *load) contend() {
 			if l.hold(conn, turn < turns) == nil {
 				turn++
 			} else {
-				for withdraw(conn) != nil && wait.Sleep(l.ctx, pause) {
+				for l.ctx.Err() == nil && withdraw(conn) != nil {
+					wait.Sleep(l.ctx, pause)
 				}
 			}
 		}
