@@ -39,7 +39,7 @@ func (n *Node) startZooKeeper(context.Context) (err error) {
 	n.cluster.GovernTree(n.tree)
 	n.zookeeper = zookeeper.Start(zookeeper.Config{
 		Settings: n.config.ZooKeeper.Settings, Group: n.tree, Machine: machine, Mesh: n.mesh, Now: n.config.Now, Logger: n.log,
-		Admit: auth.NewGate(n.keys, uint32(os.Geteuid()), n.config.Trust).AdmitOrigin,
+		Admit: auth.NewGate(n.keys, uint32(os.Geteuid()), n.config.Trust).AdmitOrigin, Alone: n.config.Only == OnlyZooKeeper,
 	})
 	n.onClose(n.zookeeper.Close)
 	return nil

@@ -31,12 +31,20 @@ type Limits struct {
 
 var noLimits = Limits{Connections: math.MaxInt, Handshakes: math.MaxInt, Calls: 1 << 14, LargeBytes: math.MaxInt64}
 
-// ClientLimits are those of a node's clients. They leave most of the process's files to its disks, without which it stops.
-func ClientLimits() Limits {
-	connections := 16384
-	if files := platform.MaxOpenFiles(); files > 0 {
-		connections = min(connections, files/4)
+// MaxConnections bounds one service's connections, however many files the process may open.
+const MaxConnections = 16384
+
+// ConnectionShare is one service's part of so many files, or of an unknown number if 0. It leaves most to the node's disks, without which it stops.
+func ConnectionShare(files int) int {
+	if files > 0 {
+		return min(MaxConnections, files/4)
 	}
+	return MaxConnections
+}
+
+// ClientLimits are those of a node's clients.
+func ClientLimits() Limits {
+	connections := ConnectionShare(platform.MaxOpenFiles())
 	return Limits{
 		Connections: connections, Idle: time.Minute, Handshakes: connections / 4,
 		Calls: 1024, LargeBytes: 4 * MaxMessage, FrameTime: time.Minute,

@@ -24,6 +24,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
+	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
@@ -57,6 +58,8 @@ type Config struct {
 	Group   *replog.Group // of Machine
 	Machine *Machine
 	Mesh    *mesh.Node
+	// Alone is set if the node serves nothing else, which leaves more of its files for connections.
+	Alone bool
 	// Admit says why a connection must prove more than where it comes from, if it must. Nil admits all.
 	Admit func(net.Conn) error
 	// Now is the wall clock, which only TTLs depend on.
@@ -83,9 +86,20 @@ type Server struct {
 	past    counts // of the connections that have ended
 }
 
+// connectionLimit keeps enough of the process's files for its disks, without which it stops.
+func connectionLimit(alone bool, files int) int {
+	const reserved = 4096
+	share := rpc.ConnectionShare(files)
+	if alone {
+		return max(share, min(rpc.MaxConnections, files-reserved))
+	}
+	return share
+}
+
 // Start returns a server that takes part in the ensemble, and serves clients once it is given a listener.
 func Start(config Config) *Server {
-	s := &Server{maxConnections: rpc.ClientLimits().Connections, started: time.Now(), conns: map[*conn]struct{}{}, perHost: map[netip.Addr]int{}}
+	s := &Server{started: time.Now(), conns: map[*conn]struct{}{}, perHost: map[netip.Addr]int{}}
+	s.maxConnections = connectionLimit(config.Alone, platform.MaxOpenFiles())
 	config.Settings, config.Logger = config.withDefaults(s.maxConnections), cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.Now == nil {
 		config.Now = time.Now
