@@ -72,7 +72,7 @@ func (e *ensemble) run() (err error) {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}()
 	if e.system == hyrax {
-		e.servers, err = harness.StartEnsemble(dir, size)
+		e.servers, err = harness.StartEnsemble(dir, size, "--only", "zookeeper")
 	} else if server, startErr := harness.Start(dir, exec.Command(harness.Peer("zookeeper/up"), dir, strconv.Itoa(size))); startErr == nil {
 		e.servers = append(e.servers, server)
 	} else {
