@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"time"
 
@@ -46,13 +44,7 @@ func (s *keeperSession) send(q wire.Request) error {
 
 func (s *keeperSession) receive() (wire.Reader, error) {
 	_ = s.conn.SetReadDeadline(time.Now().Add(time.Minute)) // reading reports a closed connection
-	var length uint32
-	if err := binary.Read(s.conn, binary.BigEndian, &length); err != nil {
-		return wire.Reader{}, err
-	}
-	body := make([]byte, length)
-	_, err := io.ReadFull(s.conn, body)
-	return wire.NewReader(body), err
+	return wire.ReadPacket(s.conn, wire.MaxPacket)
 }
 
 func (s *keeperSession) expect(xid int32) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
 	"net"
 	"net/netip"
 	"runtime/debug"
@@ -126,19 +125,14 @@ func (c *conn) readLength() (int, error) {
 	return length, err
 }
 
-// readBody returns bytes that last until the next read. It allocates as they arrive, so a length alone reserves little.
+// readBody returns bytes that last until the next read.
 func (c *conn) readBody(length int) (body []byte, err error) {
 	if length <= readBufferSize {
 		body, err = c.in.Peek(length)
 		_, _ = c.in.Discard(len(body)) // just peeked
 		return body, err
 	}
-	for len(body) < length && err == nil {
-		step := min(length-len(body), max(3*len(body), 64<<10))
-		body = slices.Grow(body, step)[:len(body)+step]
-		_, err = io.ReadFull(c.in, body[len(body)-step:])
-	}
-	return body, err
+	return wire.ReadBody(c.in, length)
 }
 
 // serveNext takes one request, and reports whether there may be another.

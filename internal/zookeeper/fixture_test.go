@@ -1,7 +1,6 @@
 package zookeeper
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -125,12 +124,9 @@ func (c *rawClient) send(requests ...wire.Request) {
 
 func (c *rawClient) packet() *wire.Reader {
 	c.t.Helper()
-	var length uint32
-	must(c.t, binary.Read(c, binary.BigEndian, &length))
-	body := make([]byte, length)
-	_, err := io.ReadFull(c, body)
+	r, err := wire.ReadPacket(c, 1<<30)
 	must(c.t, err)
-	return new(wire.NewReader(body))
+	return &r
 }
 
 type reply struct {

@@ -205,26 +205,15 @@ func (n *conn) send(ctx context.Context) {
 	}
 }
 
-// read returns a packet's body, in bytes of its own. It allocates as they arrive, so a length alone reserves little.
-func (n *conn) read() (r wire.Reader, err error) {
-	var prefix [4]byte
-	if _, err := io.ReadFull(n.in, prefix[:]); err != nil {
-		return r, err
-	}
-	length := binary.BigEndian.Uint32(prefix[:])
-	if length > maxReply {
+// read returns a packet's body, in bytes of its own.
+func (n *conn) read() (wire.Reader, error) {
+	r, err := wire.ReadPacket(n.in, maxReply)
+	if errors.Is(err, wire.ErrTooLong) {
 		return r, errMalformed
+	} else if err == nil {
+		n.client.heard = time.Now()
 	}
-	var body []byte
-	for rest := int(length); rest > 0; rest = int(length) - len(body) {
-		have := len(body)
-		body = append(body, make([]byte, min(rest, max(have, wire.MaxPacket)))...)
-		if _, err := io.ReadFull(n.in, body[have:]); err != nil {
-			return r, err
-		}
-	}
-	n.client.heard = time.Now()
-	return wire.NewReader(body), nil
+	return r, err
 }
 
 // receive takes one packet. An error ends the connection.
