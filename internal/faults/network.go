@@ -100,6 +100,9 @@ func (c *linkConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
+// HasRoom lets the mesh write to it as it does to a real socket.
+func (c *linkConn) HasRoom() bool { return !c.isCut() }
+
 func (c *linkConn) Close() error {
 	c.closed.Store(true)
 	return c.Conn.Close()

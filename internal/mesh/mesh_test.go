@@ -3,10 +3,13 @@ package mesh
 import (
 	"bytes"
 	"context"
+	"io"
 	"log/slog"
 	"net"
 	"net/netip"
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/platform"
@@ -75,6 +78,39 @@ func TestForeignCertificateGetsNoStream(t *testing.T) {
 	defer client.Close()
 	if got, err := whoAmI.Call(t.Context(), client, &struct{}{}); err == nil {
 		t.Errorf("a foreign node was served as %v", got)
+	}
+}
+
+func TestPromptWritesStopShortOfWaitingAndLoseNothing(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells whether a socket has room")
+	}
+	one, two := startNode(t, "secret", 1), startNode(t, "secret", 2)
+	one.Learn(two.self)
+	near, err := one.Dial(t.Context(), 2, "slow")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer near.Close()
+	far, err := two.Listen("slow").Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer far.Close()
+	var want []byte
+	for piece := make([]byte, MaxPrompt); WritePromptly(near, piece); piece[0]++ {
+		want = append(want, piece...)
+	}
+	if len(want) == 0 {
+		t.Fatal("an idle stream took nothing")
+	}
+	go func() {
+		_ = near.SetWriteDeadline(time.Time{})
+		_, _ = near.Write([]byte("end"))
+		_ = near.Close()
+	}()
+	if got, _ := io.ReadAll(far); !bytes.Equal(got, append(want, "end"...)) {
+		t.Errorf("got %d bytes after %d prompt ones", len(got), len(want))
 	}
 }
 

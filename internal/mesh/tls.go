@@ -66,7 +66,7 @@ func (t TLS) DialTLS(ctx context.Context, address string, config *tls.Config) (n
 	if err != nil {
 		return nil, err
 	}
-	conn := tls.Client(socket, config)
+	conn := tls.Client(platform.Direct(socket), config)
 	if err := conn.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
 		return nil, fmt.Errorf("TLS with %s: %w", address, err)
@@ -79,7 +79,7 @@ func (t TLS) DialTLS(ctx context.Context, address string, config *tls.Config) (n
 func (t TLS) Serve(listener net.Listener, node *Node, stranger func(net.Conn), log *slog.Logger) {
 	config := t.Identity.Server()
 	rpc.AcceptLoop(listener, log, func(socket net.Conn) {
-		if err := t.admit(tls.Server(socket, config), node, stranger); err != nil {
+		if err := t.admit(tls.Server(platform.Direct(socket), config), node, stranger); err != nil {
 			log.Debug("refused a connection to the peer port", "from", socket.RemoteAddr().String(), "reason", err)
 			_ = socket.Close()
 		}
@@ -131,3 +131,20 @@ func readHello(r io.Reader) (hello, error) {
 type promptConn struct{ *tls.Conn }
 
 func (c promptConn) Close() error { return c.NetConn().Close() }
+
+// MaxPrompt is the most that WritePromptly takes.
+const MaxPrompt = 16 << 10
+
+// WritePromptly writes p to a stream from Dial if that needs no waiting, and reports whether it did. It sets the write deadline.
+func WritePromptly(stream net.Conn, p []byte) bool {
+	const patience = 20 * time.Millisecond // a kernel that is short of memory can go back on its word, which ends the stream
+	secure, isTLS := stream.(promptConn)
+	if !isTLS || len(p) > MaxPrompt {
+		return false
+	}
+	if socket, canTell := secure.NetConn().(interface{ HasRoom() bool }); !canTell || !socket.HasRoom() || secure.SetWriteDeadline(time.Now().Add(patience)) != nil {
+		return false
+	}
+	_, err := secure.Write(p)
+	return err == nil
+}

@@ -21,12 +21,13 @@ import (
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/yarn"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
 )
 
 // UsualPorts are the ports of a node that is not told otherwise.
 var UsualPorts = map[mesh.Port]int{
 	mesh.HDFS: locate.DefaultPort, mesh.Data: 9866, mesh.Web: 9870, mesh.Shuffle: 13562, mesh.Peer: 8019,
-	mesh.ZooKeeper: 2181,
+	mesh.ZooKeeper: wire.DefaultPort,
 }
 
 // FreePorts returns a Config.Ports that takes no usual port.

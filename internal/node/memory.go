@@ -8,10 +8,10 @@ import (
 	"sync"
 )
 
-// The garbage that may build up between collections is as large as the live heap, within these bounds.
+// The garbage that may build up between collections is half of the live heap, within these bounds.
 // With less, a small node spends its time collecting. With more, a large one's caches, which hold no pointers and cost a
 // collection little, would count twice.
-const minGarbage, maxGarbage = 48 << 20, 96 << 20
+const minGarbage, maxGarbage = 32 << 20, 96 << 20
 
 // PaceCollector tunes the garbage collector for a process that is a node, unless GOGC does.
 var PaceCollector = sync.OnceFunc(func() {
@@ -26,7 +26,7 @@ func afterNextCollection() {
 		metrics.Read(live)
 		const smallestHeap = 4 << 20 // which the runtime also scales by the percentage
 		heap := max(live[0].Value.Uint64(), smallestHeap)
-		debug.SetGCPercent(int(max(min(max(heap, minGarbage), maxGarbage)*100/heap, 25)))
+		debug.SetGCPercent(int(max(min(max(heap/2, minGarbage), maxGarbage)*100/heap, 25)))
 		afterNextCollection()
 	}, struct{}{})
 }

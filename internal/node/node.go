@@ -136,7 +136,7 @@ func (n *Node) open(context.Context) error {
 	n.onClose(n.mesh.Close)
 	n.onClose(n.resign)
 	n.onClose(n.clients.Close)
-	n.onClose(n.zookeeper.Close)
+	n.onClose(n.zookeeper.Close) // also now, so that its clients leave before the leadership does
 	if n.dataflow != nil {
 		n.onClose(n.dataflow.Drain)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // These are limits: the caches grow only as the tree is used.
-const treeCacheSize, treeHotSize = 64 << 20, 32 << 20
+const treeCacheSize, treeHotSize = 56 << 20, 32 << 20
 
 // ZooKeeperConfig holds what a zoo.cfg can set, but for the ports' numbers.
 type ZooKeeperConfig struct {

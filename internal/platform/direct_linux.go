@@ -6,6 +6,8 @@ import (
 	"os"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Direct returns conn with cheaper reads and writes, for small messages. A socket never blocks, so these calls do not
@@ -22,14 +24,18 @@ func Direct(conn net.Conn) net.Conn {
 	}
 	d := &directConn{Conn: conn, raw: raw, reading: transfer{trap: syscall.SYS_READ}, writing: transfer{trap: syscall.SYS_WRITE}}
 	d.read, d.write = d.reading.try, d.writing.try
+	d.writeOnce = func(fd uintptr) bool {
+		d.writing.try(fd)
+		return true
+	}
 	return d
 }
 
 type directConn struct {
 	net.Conn
-	raw              syscall.RawConn
-	reading, writing transfer
-	read, write      func(fd uintptr) bool
+	raw                    syscall.RawConn
+	reading, writing       transfer
+	read, write, writeOnce func(fd uintptr) bool
 }
 
 type transfer struct {
@@ -73,4 +79,28 @@ func (d *directConn) Write(p []byte) (written int, err error) {
 		n, err = d.finish(&d.writing, "write", d.raw.Write(d.write))
 	}
 	return written, err
+}
+
+// TryWrite writes as much of p as a connection from Direct takes without waiting, which may be nothing. A Write of the rest reports any error.
+func TryWrite(conn net.Conn, p []byte) int {
+	d, isDirect := conn.(*directConn)
+	if !isDirect || len(p) == 0 {
+		return 0
+	}
+	d.writing.bytes = p
+	err := d.raw.Write(d.writeOnce)
+	if d.writing.bytes = nil; err != nil || d.writing.errno != 0 {
+		return 0
+	}
+	return int(d.writing.n)
+}
+
+// HasRoom reports whether a small write needs no waiting.
+func (d *directConn) HasRoom() (room bool) {
+	_ = d.raw.Control(func(fd uintptr) { // a closed connection has none
+		asked, now := unix.PollFd{Fd: int32(fd), Events: unix.POLLOUT}, unix.Timespec{}
+		_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&asked)), 1, uintptr(unsafe.Pointer(&now)), 0, 0, 0)
+		room = errno == 0 && asked.Revents == unix.POLLOUT
+	})
+	return room
 }

@@ -131,11 +131,7 @@ func (c *cache) put(key string, e cached, since uint64) {
 		return
 	}
 	if c.bytes > c.limit {
-		for victim := range c.entries { // a map's order is random enough
-			if c.drop(victim); c.bytes <= c.limit-c.limit/64 {
-				break
-			}
-		}
+		c.evict()
 	}
 	if old, known := c.entries[key]; known {
 		c.bytes -= old.size(key)
@@ -143,6 +139,24 @@ func (c *cache) put(key string, e cached, since uint64) {
 	e.since = since
 	c.entries[key] = e
 	c.bytes += e.size(key)
+}
+
+// evict makes some room by dropping the oldest of every few keys, in a map's order, which is random enough.
+func (c *cache) evict() {
+	const few = 4
+	var victim string
+	var oldest uint64
+	seen := 0
+	for key, e := range c.entries {
+		if seen%few == 0 || e.since < oldest {
+			victim, oldest = key, e.since
+		}
+		if seen++; seen%few == 0 || seen >= len(c.entries) {
+			if c.drop(victim); c.bytes <= c.limit-c.limit/64 {
+				return
+			}
+		}
+	}
 }
 
 func (c *cache) drop(key string) {

@@ -66,8 +66,7 @@ func decodeEnvelope(b []byte) (envelope, error) {
 	if b[0] != entryFormat && b[0] != retryFormat {
 		return envelope{}, fmt.Errorf("its format is %d and this program reads up to format %d; upgrade this node", b[0], retryFormat)
 	}
-	e := envelope{time: int64(binary.BigEndian.Uint64(b[timeOffset:])),
-		Version: b[1]}
+	e := envelope{Version: b[1], time: int64(binary.BigEndian.Uint64(b[timeOffset:]))}
 	var call, clientLength uint64
 	rest, err := decodeNumbers(b[fixedLength:], &e.node, &e.boot, &e.sequence, &e.follows, &call)
 	if err == nil && b[0] == retryFormat {

@@ -2,6 +2,7 @@ package replog
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -84,23 +85,13 @@ func (l *loop) coverSync() (stop func()) {
 	if l.leader != l.self || len(l.peers) == 0 || l.state.Term != l.g.Status().Term {
 		return func() {}
 	}
-	type route struct {
-		id    uint64
-		queue chan *raftpb.Message
-	}
-	routes := make([]route, 0, len(l.peers))
-	for id, p := range l.peers {
-		routes = append(routes, route{id, p.queue})
-	}
+	peers := maps.Clone(l.peers)
 	self, term := l.self, l.state.Term
 	synced := make(chan struct{})
 	timer := time.AfterFunc(heartbeatInterval, func() {
 		for end := time.Now().Add(maxSyncStall); time.Now().Before(end); {
-			for _, r := range routes {
-				select {
-				case r.queue <- &raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: &self, To: &r.id, Term: &term}:
-				default:
-				}
+			for id, p := range peers {
+				p.enqueue(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: &self, To: &id, Term: &term})
 			}
 			select {
 			case <-synced:
@@ -114,6 +105,8 @@ func (l *loop) coverSync() (stop func()) {
 		timer.Stop()
 	}
 }
+
+func (g *Group) noteProgress() { g.turned.Store(int64(time.Since(g.opened))) }
 
 // Stalled reports whether this member has done nothing for so long, as when its disk hangs, that the others may have
 // gone on without it. Its Status and its state are then out of date, and it cannot know.

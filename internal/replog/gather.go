@@ -3,8 +3,6 @@ package replog
 import (
 	"sync/atomic"
 	"time"
-
-	"github.com/hyrax-data/hyrax/internal/wait"
 )
 
 // maxGathering is the longest that a proposal waits for company.
@@ -15,7 +13,6 @@ const maxGathering = time.Millisecond
 // the previous sync stay small. A caller or two are never held.
 type gathering struct {
 	wanted atomic.Int32 // 0 unless proposals are being held
-	enough chan struct{}
 	timer  *time.Timer
 }
 
@@ -27,10 +24,6 @@ func (g *gathering) start(answered, queued int) {
 	if wanted <= max(queued, 1) {
 		return
 	}
-	select {
-	case <-g.enough:
-	default:
-	}
 	g.wanted.Store(int32(wanted))
 	g.timer.Reset(maxGathering)
 }
@@ -40,9 +33,11 @@ func (g *gathering) stop() {
 	g.timer.Stop()
 }
 
-// arrived is called by a proposer that has just joined the queue.
-func (g *gathering) arrived(queued int) {
-	if wanted := g.wanted.Load(); wanted > 0 && queued >= int(wanted) {
-		wait.Wake(g.enough)
+// arrived is called by a proposer that has just joined the queue. It reports whether a turn is due.
+func (g *gathering) arrived(queued int) bool {
+	wanted := g.wanted.Load()
+	if queued >= int(wanted) {
+		g.wanted.CompareAndSwap(wanted, 0)
 	}
+	return queued >= int(wanted)
 }

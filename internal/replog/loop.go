@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"time"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -23,7 +22,7 @@ const (
 	maxHeldBytes = 128 << 20
 )
 
-// loop is all that only the loop's goroutine may touch.
+// loop is all that only the holder of the turn may touch.
 type loop struct {
 	g       *Group
 	self    uint64
@@ -34,6 +33,7 @@ type loop struct {
 	applier applier
 	reserve reserve
 	peers   map[uint64]*peer
+	packet  []byte // scratch
 
 	proposer  proposer
 	readQueue readQueue
@@ -50,46 +50,6 @@ type loop struct {
 	flushedTo uint64 // what the flush under way covers
 }
 
-func (l *loop) run() {
-	ticker := time.NewTicker(tickInterval)
-	defer ticker.Stop()
-	l.g.turned.Store(int64(time.Since(l.g.opened)))
-	l.campaignIfAlone()
-	err := l.drain()
-	for g := l.g; err == nil && g.ctx.Err() == nil; {
-		proposals := g.proposals
-		if g.gathering.holding() {
-			proposals = nil
-		}
-		select {
-		case p := <-proposals:
-			l.accept(p)
-		case <-g.gathering.enough:
-			g.gathering.stop()
-		case <-g.gathering.timer.C:
-			g.gathering.stop()
-		case w := <-g.reads:
-			l.queueRead(w)
-		case in := <-g.inbox:
-			l.receive(in)
-		case task := <-g.tasks:
-			task(l)
-		case <-ticker.C:
-			l.tick()
-		case <-l.flushing:
-			l.flushing, err = nil, l.log.Truncate(l.flushedTo)
-		case <-g.ctx.Done():
-			return
-		}
-		if err == nil {
-			err = l.drain()
-		}
-	}
-	if err != nil {
-		l.g.fail(err)
-	}
-}
-
 // drain takes in what is queued, and then does all that Raft asks.
 func (l *loop) drain() error {
 	g := l.g
@@ -100,6 +60,7 @@ func (l *loop) drain() error {
 		l.receive(<-g.inbox)
 	}
 	if !g.gathering.holding() {
+		g.gathering.stop()
 		for range len(g.proposals) {
 			l.accept(<-g.proposals)
 		}
@@ -121,7 +82,13 @@ func (l *loop) drain() error {
 		close(l.arriving.handled)
 		l.arriving = nil
 	}
-	return nil
+	select {
+	case <-l.flushing:
+		l.flushing = nil
+		return l.log.Truncate(l.flushedTo)
+	default:
+		return nil
+	}
 }
 
 func (l *loop) queueRead(w *readWaiter) {
@@ -149,6 +116,10 @@ func (l *loop) receive(in inbound) {
 	if m.GetType() == raftpb.MsgReadIndex && l.applier.term != l.state.Term && len(l.applier.members.GetVoters()) == 1 {
 		return
 	}
+	if m.GetType() == raftpb.MsgProp && l.leader == l.self {
+		l.proposer.forwarded = append(l.proposer.forwarded, m)
+		return
+	}
 	l.arriving = in.snapshot
 	_ = l.step(m) // Raft refuses strays, and their senders repeat what matters
 }
@@ -164,7 +135,7 @@ func (l *loop) step(m *raftpb.Message) error {
 }
 
 func (l *loop) tick() {
-	l.g.turned.Store(int64(time.Since(l.g.opened)))
+	l.g.noteProgress()
 	if l.ticks++; l.leader != 0 {
 		l.ledAt = l.ticks
 	}
@@ -194,25 +165,15 @@ func (l *loop) campaignIfAlone() {
 
 func (l *loop) handle(rd raft.Ready) error {
 	// Only answers that promise something about our disk must wait for the sync.
-	l.sendMessages(rd.Messages, false)
+	l.sendMessages(&rd, false)
+	if err := l.applyAll(l.storedPart(&rd)); err != nil {
+		return err
+	}
 	if err := l.persist(&rd); err != nil {
 		return err
 	}
-	l.sendMessages(rd.Messages, true)
-	for _, e := range rd.CommittedEntries {
-		if e.GetIndex() <= l.applier.index { // see applyWhileSyncing
-			continue
-		}
-		if err := l.apply(e); err != nil {
-			return err
-		}
-		if l.applier.full() {
-			if err := l.answer(); err != nil {
-				return err
-			}
-		}
-	}
-	if err := l.answer(); err != nil {
+	l.sendMessages(&rd, true)
+	if err := l.applyAll(rd.CommittedEntries); err != nil {
 		return err
 	}
 	if rd.SoftState != nil {
@@ -224,6 +185,37 @@ func (l *loop) handle(rd raft.Ready) error {
 	l.releaseReads(rd.ReadStates)
 	l.raft.Advance(rd)
 	return l.shortenLog()
+}
+
+// storedPart returns the committed entries whose answers need not wait for the sync of later ones.
+func (l *loop) storedPart(rd *raft.Ready) []*raftpb.Entry {
+	if len(rd.Entries) == 0 || !raft.IsEmptySnap(rd.Snapshot) || rd.SoftState != nil {
+		return nil
+	}
+	for i, e := range rd.CommittedEntries {
+		if e.GetIndex() >= rd.Entries[0].GetIndex() || e.GetType() != raftpb.EntryNormal {
+			return rd.CommittedEntries[:i]
+		}
+	}
+	return rd.CommittedEntries
+}
+
+// applyAll applies and answers those of the entries that have not been yet.
+func (l *loop) applyAll(entries []*raftpb.Entry) error {
+	for _, e := range entries {
+		if e.GetIndex() <= l.applier.index {
+			continue
+		}
+		if err := l.apply(e); err != nil {
+			return err
+		}
+		if l.applier.full() {
+			if err := l.answer(); err != nil {
+				return err
+			}
+		}
+	}
+	return l.answer()
 }
 
 func (l *loop) persist(rd *raft.Ready) error {
@@ -327,6 +319,9 @@ func (l *loop) answer() error {
 		}
 		clear(q.settled)
 		q.settled = q.settled[:0]
+	}
+	if observer, observes := l.applier.machine.(Observer); observes {
+		observer.Answered()
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package replog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -75,40 +76,60 @@ func (g *Group) Propose(ctx context.Context, p Proposal) ([]byte, error) {
 // StartProposal is Propose that waits only for room in the queue. Unless it fails, done gets the outcome, or nothing if ctx ends
 // or the group stops first. Done runs on the group's loop, and must not wait.
 func (g *Group) StartProposal(ctx context.Context, p Proposal, done func(result []byte, err error)) error {
-	if g.TryPropose(ctx, p, done) {
-		return nil
-	}
+	return g.queueProposal(ctx, p, done, g.nudge)
+}
+
+// PushProposal is StartProposal for a caller that holds no lock and has nothing else to do. If the loop is idle, the caller
+// takes a turn at it, which is cheaper but may wait for the disk, whatever becomes of ctx.
+func (g *Group) PushProposal(ctx context.Context, p Proposal, done func(result []byte, err error)) error {
+	return g.queueProposal(ctx, p, done, g.help)
+}
+
+func (g *Group) queueProposal(ctx context.Context, p Proposal, done func([]byte, error), haveTurnTaken func()) error {
 	waiting, err := g.newProposal(ctx, p, done)
-	if err == nil {
-		err = send(ctx, g, g.proposals, waiting)
+	if err == nil && !g.tryQueue(waiting) {
+		err = cmp.Or(context.Cause(ctx), context.Cause(g.ctx))
+		if err == nil {
+			err = send(ctx, g, g.proposals, waiting)
+		}
 	}
-	g.gathering.arrived(len(g.proposals))
+	if err == nil && g.gathering.arrived(len(g.proposals)) {
+		haveTurnTaken()
+	}
 	return err
 }
 
-// TryPropose is StartProposal for a caller that cannot wait. It reports false, and does nothing, if it cannot take the command at once.
-func (g *Group) TryPropose(ctx context.Context, p Proposal, done func(result []byte, err error)) bool {
-	waiting, err := g.newProposal(ctx, p, done)
-	if err != nil || g.ctx.Err() != nil || ctx.Err() != nil {
+func (g *Group) tryQueue(p *proposal) bool {
+	if g.ctx.Err() != nil || p.ctx.Err() != nil {
 		return false
 	}
 	select {
-	case g.proposals <- waiting:
-		g.gathering.arrived(len(g.proposals))
+	case g.proposals <- p:
 		return true
 	default:
 		return false
 	}
 }
 
+// TryPropose is StartProposal for a caller that cannot wait. It reports false, and does nothing, if it cannot take the command at once.
+func (g *Group) TryPropose(ctx context.Context, p Proposal, done func(result []byte, err error)) bool {
+	waiting, err := g.newProposal(ctx, p, done)
+	queued := err == nil && g.tryQueue(waiting)
+	if queued && g.gathering.arrived(len(g.proposals)) {
+		g.nudge()
+	}
+	return queued
+}
+
 // proposer holds this node's proposals until they are applied. Whenever some may
 // have been lost, it sends all again; the applier skips those it has seen.
 type proposer struct {
-	waiting  []*proposal // by sequence number
-	sent     int         // how many of them this leader has been sent
-	settled  []*proposal // those whose outcome waits for loop.answer
-	sequence uint64
-	progress int // the tick at which the oldest was sent or one was applied
+	waiting   []*proposal       // by sequence number
+	sent      int               // how many of them this leader has been sent
+	settled   []*proposal       // those whose outcome waits for loop.answer
+	forwarded []*raftpb.Message // other nodes' proposals, which this leader has yet to take
+	sequence  uint64
+	progress  int // the tick at which the oldest was sent or one was applied
 }
 
 func (l *loop) accept(p *proposal) {
@@ -121,8 +142,32 @@ func (l *loop) accept(p *proposal) {
 	l.proposer.waiting = append(l.proposer.waiting, p)
 }
 
+// awaitsRound reports whether a leader had better let the entries that are on their way commit first. What comes meanwhile
+// then shares one sync on each node, and one message with the news of that commit.
+func (l *loop) awaitsRound() bool {
+	const worthOwnRound = 64 << 10 // bytes
+	q, size := &l.proposer, 0
+	if l.leader != l.self || len(q.forwarded) == 0 && q.sent == len(q.waiting) || l.raft.BasicStatus().GetCommit() >= l.tail.last() {
+		return false
+	}
+	for _, m := range q.forwarded {
+		size += sizeOf(m.GetEntries()...)
+	}
+	for i := q.sent; i < len(q.waiting) && size < worthOwnRound; i++ {
+		size += entryOverhead + len(q.waiting[i].Command)
+	}
+	return size < worthOwnRound
+}
+
 func (l *loop) sendProposals() {
 	q := &l.proposer
+	if l.awaitsRound() {
+		return
+	}
+	for _, m := range q.forwarded {
+		_ = l.step(m) // its node sends it again
+	}
+	q.forwarded = nil
 	if q.sent == 0 {
 		q.progress = l.ticks
 	}

@@ -16,6 +16,7 @@ func (g *Group) Read(ctx context.Context, read func(Reader) error) error {
 		if err := send(ctx, g, g.reads, w); err != nil {
 			return err
 		}
+		g.nudge()
 		if err := g.await(ctx, w.done); err != nil {
 			return err
 		}

@@ -10,8 +10,8 @@
 //   - A refused command changes nothing.
 //   - A disk error stops the group; nothing is answered after it.
 //
-// One goroutine, the loop, owns Raft, the log and all writes to the state. It
-// takes whatever queued up during one sync into the next: that is group commit.
+// The loop owns Raft, the log and all writes to the state, and one goroutine at a time takes a turn at it.
+// A turn takes whatever queued up during one sync into the next: that is group commit.
 package replog
 
 import (
@@ -70,6 +70,8 @@ type Observer interface {
 	// Reveal must call show, which does that for every command so far, or else replaces the whole state by a snapshot.
 	// It runs on the group's loop, before those commands are answered.
 	Reveal(show func() error, replaced bool) error
+	// Answered follows the answers to those commands, on the loop.
+	Answered()
 }
 
 // Config describes one member of a group.
@@ -110,6 +112,10 @@ type Group struct {
 	cfg   Config
 	store *store
 
+	turn sync.Mutex // guards loop
+	loop *loop
+	wake chan struct{}
+
 	proposals chan *proposal
 	gathering gathering
 	reads     chan *readWaiter
@@ -140,9 +146,10 @@ func Open(cfg Config) (*Group, error) {
 		g.stop(err)
 		return nil, cmp.Or(g.Err(), fmt.Errorf("open the %s group in %s: %w", cfg.Name, cfg.Dir, withRemedy(err)))
 	}
-	g.closed = sync.OnceValue(func() error { return g.shutDown(l) })
+	g.loop, g.closed = l, sync.OnceValue(g.shutDown)
+	g.noteProgress()
 	g.listen()
-	g.spawn(l.run)
+	g.spawn(g.run)
 	return g, nil
 }
 
@@ -152,7 +159,8 @@ func newGroup(cfg Config) *Group {
 		cfg:       cfg,
 		opened:    time.Now(),
 		proposals: make(chan *proposal, queueLength),
-		gathering: gathering{enough: make(chan struct{}, 1), timer: time.NewTimer(0)},
+		gathering: gathering{timer: time.NewTimer(0)},
+		wake:      make(chan struct{}, 1),
 		reads:     make(chan *readWaiter, 256),
 		inbox:     make(chan inbound, 256),
 		tasks:     make(chan func(*loop)),
@@ -222,13 +230,15 @@ func (g *Group) Err() error {
 // Close stops the member, and waits for the functions given to WhileLeader.
 func (g *Group) Close() error { return g.closed() }
 
-func (g *Group) shutDown(l *loop) error {
+func (g *Group) shutDown() error {
 	g.mu.Lock()
 	g.stop(ErrClosed)
 	g.mu.Unlock()
 	return g.unlessWedged(func() error {
 		g.workers.Wait()
-		if g.Err() == nil && l.unflushed > 0 {
+		g.turn.Lock()
+		defer g.turn.Unlock()
+		if g.Err() == nil && g.loop.unflushed > 0 {
 			// This only shortens the next start, so its failure loses nothing.
 			if flushed, err := g.store.db.AsyncFlush(); err == nil {
 				select {
@@ -237,7 +247,7 @@ func (g *Group) shutDown(l *loop) error {
 				}
 			}
 		}
-		return errors.Join(l.log.Close(), g.store.close())
+		return errors.Join(g.loop.log.Close(), g.store.close())
 	})
 }
 
@@ -260,7 +270,7 @@ func (g *Group) announceChange() {
 	}
 }
 
-// send hands v to the loop.
+// send queues v for the loop.
 func send[T any](ctx context.Context, g *Group, to chan<- T, v T) error {
 	select {
 	case to <- v:
@@ -284,7 +294,7 @@ func (g *Group) await(ctx context.Context, done <-chan struct{}) error {
 	}
 }
 
-// inLoop runs f on the loop's goroutine. After an error, f may still be running.
+// inLoop runs f in a turn. After an error, f may still be running.
 func (g *Group) inLoop(ctx context.Context, f func(*loop)) error {
 	done := make(chan struct{})
 	if err := send(ctx, g, g.tasks, func(l *loop) { f(l); close(done) }); err != nil {

@@ -112,6 +112,7 @@ func (g *Group) receiveSnapshot(conn net.Conn) error {
 	if err := send(g.ctx, g, g.inbox, inbound{message: m, snapshot: files}); err != nil {
 		return err
 	}
+	g.nudge()
 	if err := g.await(g.ctx, files.handled); err != nil {
 		files.dir = "" // the loop may be reading them; the next start clears up
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"pgregory.net/rapid"
 
@@ -38,7 +39,11 @@ func TestCommandsSeeWhatAMapWould(t *testing.T) {
 				if got, found := a.tx.Get([]byte(key)); string(got) != next[key] || found != (next[key] != "") {
 					t.Fatalf("%s is %q, want %q", key, got, next[key])
 				}
-				switch rapid.IntRange(0, 5).Draw(t, "step") {
+				switch rapid.IntRange(0, 6).Draw(t, "step") {
+				case 2:
+					for _, f := range a.tx.unwritten.families {
+						f.wasted = wastePerLowering
+					}
 				case 0:
 					a.tx.Delete([]byte(key))
 					delete(next, key)
@@ -67,4 +72,32 @@ func TestCommandsSeeWhatAMapWould(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMissesBringAFamilyIntoTheFilter(t *testing.T) {
+	db, err := pebble.Open("", &pebble.Options{FS: vfs.NewMem()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	const keys = 3 * keysPerLowering
+	key := func(i int) []byte { return fmt.Appendf(nil, "aa%05d", i) }
+	for i := 0; i < 2*keys && err == nil; i += 2 {
+		err = db.Set(append([]byte{machineSpace}, key(i)...), nil, pebble.NoSync)
+	}
+	// The smaller filter cannot hold them all.
+	for size, maxSearches := range map[int]int{1 << 20: 4 * wastePerLowering, 4 << 10: keys} {
+		u, searches := newUnwritten(size), 0
+		for i := 0; i < 2*keys && err == nil; i++ {
+			var absent bool
+			if absent, err = u.absent(db, key(i)); absent && i%2 == 0 {
+				t.Fatalf("%s is said to be absent", key(i))
+			} else if err == nil && !absent && i%2 == 1 {
+				searches, err = searches+1, u.missed(db, key(i))
+			}
+		}
+		if err != nil || searches > maxSearches {
+			t.Errorf("a filter of %d bytes leaves %d searches, %v", size, searches, err)
+		}
+	}
 }

@@ -24,6 +24,8 @@ const (
 	maxFrame        = 2*MaxCommand + maxMessageBytes
 	dialTimeout     = time.Second
 	ioTimeout       = 10 * time.Second
+	// backlogRead is more than it takes to read what has already arrived.
+	backlogRead = 30 * time.Microsecond
 )
 
 func (g *Group) messageService() string  { return "replog.1/" + g.cfg.Name }
@@ -36,69 +38,6 @@ type inbound struct {
 	ended    uint64 // in place of a message: the node whose stream has ended
 }
 
-// peer is the way out to another node.
-type peer struct {
-	queue           chan *raftpb.Message
-	stop            context.CancelFunc
-	madeAt, heardAt int // ticks
-}
-
-// sendMessages sends either the messages that must wait for the disk, or the rest.
-func (l *loop) sendMessages(messages []*raftpb.Message, synced bool) {
-	for _, m := range messages {
-		kind := m.GetType()
-		promises := kind == raftpb.MsgAppResp || kind == raftpb.MsgVoteResp || kind == raftpb.MsgPreVoteResp
-		switch {
-		case promises != synced:
-		case kind == raftpb.MsgSnap:
-			l.sendSnapshot(m)
-		default:
-			select {
-			case l.peer(m.GetTo()).queue <- m:
-			default:
-			}
-		}
-	}
-}
-
-func (l *loop) peer(id uint64) *peer {
-	p := l.peers[id]
-	if p == nil {
-		ctx, stop := context.WithCancel(l.g.ctx)
-		p = &peer{queue: make(chan *raftpb.Message, peerQueueLength), stop: stop, madeAt: l.ticks, heardAt: -electionTicks}
-		l.peers[id] = p
-		l.g.spawn(func() { l.g.feed(ctx, id, p.queue) })
-	}
-	return p
-}
-
-// dropPeers lets go of the nodes that are no longer members.
-func (l *loop) dropPeers(v *view) {
-	for id, p := range l.peers {
-		if id := mesh.ID(id); id != v.Leader && !slices.Contains(v.Voters, id) && !slices.Contains(v.Learners, id) {
-			p.stop()
-			delete(l.peers, uint64(id))
-		}
-	}
-}
-
-// feed connects to a node whenever there is a message for it.
-func (g *Group) feed(ctx context.Context, id uint64, queue chan *raftpb.Message) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case m := <-queue:
-			err := g.withConn(ctx, id, g.messageService(), func(conn net.Conn) error { return writeMessages(ctx, conn, m, queue) })
-			g.cfg.Logger.Debug("cannot reach a member", "node", mesh.ID(id), "error", err)
-		}
-		for range len(queue) {
-			<-queue
-		}
-		_ = g.inLoop(ctx, func(l *loop) { l.raft.ReportUnreachable(id) }) // fails only once ctx has ended
-	}
-}
-
 func (g *Group) withConn(ctx context.Context, id uint64, service string, use func(net.Conn) error) error {
 	dialCtx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -109,36 +48,6 @@ func (g *Group) withConn(ctx context.Context, id uint64, service string, use fun
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	return use(conn)
-}
-
-// writeMessages writes m and then the queue, until it fails.
-func writeMessages(ctx context.Context, conn net.Conn, m *raftpb.Message, queue chan *raftpb.Message) (err error) {
-	// Nothing comes back, so a read ends only with the stream. Unless that is noticed, the next message is lost.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		_, _ = conn.Read(make([]byte, 1))
-		cancel()
-	}()
-	var buf []byte
-	for {
-		if buf, err = appendMessage(buf, m); err != nil {
-			return err
-		}
-		if len(queue) == 0 || len(buf) >= chunkSize {
-			if err := writeAll(conn, buf); err != nil {
-				return err
-			}
-			if buf = buf[:0]; cap(buf) > 2*chunkSize {
-				buf = nil
-			}
-		}
-		select {
-		case m = <-queue:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }
 
 func appendMessage(buf []byte, m *raftpb.Message) ([]byte, error) {
@@ -217,17 +126,37 @@ func (g *Group) serve(service string, handle func(net.Conn) error) {
 
 func (g *Group) readMessages(conn net.Conn) error {
 	r, buf := bufio.NewReaderSize(conn, 16<<10), make([]byte, 4<<10)
-	defer func() { _ = send(g.ctx, g, g.inbox, inbound{ended: uint64(mesh.PeerOf(conn))}) }() // fails only once stopped
+	defer func() {
+		_ = send(g.ctx, g, g.inbox, inbound{ended: uint64(mesh.PeerOf(conn))}) // fails only once stopped
+		g.nudge()
+	}()
 	for {
-		m, err := g.readMessage(r, buf)
-		if err != nil {
+		began := time.Now()
+		if _, err := r.Peek(1); err != nil {
 			return err
 		}
-		if m.GetType() == raftpb.MsgSnap {
-			return fmt.Errorf("node %v sent a snapshot without its state", mesh.ID(m.GetFrom()))
+		waited := time.Since(began) > backlogRead
+		for more := true; more; more = r.Buffered() > 0 && len(g.inbox) < cap(g.inbox)/2 {
+			if err := g.takeMessage(r, buf); err != nil {
+				return err
+			}
 		}
-		if err := send(g.ctx, g, g.inbox, inbound{message: m}); err != nil {
-			return err
+		// Messages that have piled up must share a sync, so their reader goes on reading.
+		if waited && r.Buffered() == 0 {
+			g.help()
+		} else {
+			g.nudge()
 		}
 	}
+}
+
+func (g *Group) takeMessage(r io.Reader, buf []byte) error {
+	m, err := g.readMessage(r, buf)
+	if err != nil {
+		return err
+	}
+	if m.GetType() == raftpb.MsgSnap {
+		return fmt.Errorf("node %v sent a snapshot without its state", mesh.ID(m.GetFrom()))
+	}
+	return send(g.ctx, g, g.inbox, inbound{message: m})
 }

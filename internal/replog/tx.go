@@ -143,7 +143,10 @@ func (tx *Tx) Get(key []byte) (value []byte, found bool) {
 	if tx.Fail(err); absent {
 		return nil, false
 	}
-	return tx.search(key)
+	if value, found = tx.search(key); !found {
+		tx.Fail(tx.unwritten.missed(tx.db, key))
+	}
+	return value, found
 }
 
 // Scan implements Reader.

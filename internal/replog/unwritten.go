@@ -6,8 +6,12 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// keysPerWord is how full a filter gets. With four bits a key, it then errs about once in 200.
-const keysPerWord = 2
+const (
+	// keysPerWord is how full a filter gets. With four bits a key, it then errs about once in 200.
+	keysPerWord = 2
+	// Scanning keysPerLowering keys costs less than wastePerLowering searches.
+	wastePerLowering, keysPerLowering = 64, 1024
+)
 
 // unwritten tells that a key is absent without a search of Pebble, which would visit every level.
 // Machines put rising ids near the start of their keys, so a new key is mostly above all old ones of its
@@ -28,6 +32,7 @@ type family struct {
 	unfiltered string // of those that neither filter has
 	notNewer   string // of those that the newer one lacks
 	all        string
+	wasted     int // searches that found nothing, since the bound was last lowered
 }
 
 func newUnwritten(bytes int) unwritten {
@@ -47,18 +52,23 @@ func (u *unwritten) set(key string) {
 	if f == nil {
 		return // absent will find it in Pebble
 	}
-	if u.added >= keysPerWord*u.words || u.newer == nil {
-		u.turn()
-	}
+	u.makeRoom()
 	f.all = max(f.all, key)
-	if word, bits := u.place(maphash.String(u.seed, key)); u.newer[word]&bits != bits {
+	u.add(maphash.String(u.seed, key))
+}
+
+func (u *unwritten) add(hash uint64) {
+	if word, bits := u.place(hash); u.newer[word]&bits != bits {
 		u.newer[word] |= bits
 		u.added++
 	}
 }
 
-// turn forgets the older filter.
-func (u *unwritten) turn() {
+// makeRoom forgets the older filter if the newer is full.
+func (u *unwritten) makeRoom() {
+	if u.newer != nil && u.added < keysPerWord*u.words {
+		return
+	}
 	for _, f := range u.families {
 		f.unfiltered, f.notNewer = f.notNewer, f.all
 	}
@@ -80,7 +90,7 @@ func (u *unwritten) absent(db *pebble.DB, key []byte) (bool, error) {
 			return false, err
 		}
 		highest := string(last[min(1, len(last)):])
-		f = &family{highest, highest, highest}
+		f = &family{unfiltered: highest, notNewer: highest, all: highest}
 		u.families[familyName(key)] = f
 	}
 	if string(key) <= f.unfiltered {
@@ -89,4 +99,38 @@ func (u *unwritten) absent(db *pebble.DB, key []byte) (bool, error) {
 	word, bits := u.place(maphash.Bytes(u.seed, key))
 	has := func(filter []uint64) bool { return filter != nil && filter[word]&bits == bits }
 	return !has(u.newer) && !has(u.older), nil
+}
+
+// missed notes that a search found nothing. When that happens often below a family's bound, its highest keys
+// move into the filter. So a family that fits there is soon answered from it, whatever the order of its keys.
+func (u *unwritten) missed(db *pebble.DB, key []byte) error {
+	if len(key) < len(familyName{}) {
+		return nil
+	}
+	f := u.families[familyName(key)]
+	if f == nil || string(key) > f.unfiltered {
+		return nil
+	}
+	if f.wasted++; f.wasted < wastePerLowering {
+		return nil
+	}
+	u.makeRoom()
+	it, err := db.NewIter(&pebble.IterOptions{
+		LowerBound: []byte{machineSpace, key[0], key[1]}, UpperBound: append(append([]byte{machineSpace}, f.unfiltered...), 0),
+	})
+	if err != nil {
+		return err
+	}
+	bound, more := "", it.Last()
+	for moved := 0; more && moved < min(keysPerLowering, u.words); moved, more = moved+1, it.Prev() {
+		u.add(maphash.Bytes(u.seed, it.Key()[1:]))
+	}
+	if more {
+		bound = string(it.Key()[1:])
+	}
+	if f.notNewer == f.unfiltered {
+		f.notNewer = bound
+	}
+	f.unfiltered, f.wasted = bound, 0
+	return it.Close()
 }

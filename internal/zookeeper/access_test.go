@@ -57,6 +57,19 @@ func TestAStrangerNeedsSASL(t *testing.T) {
 	}
 }
 
+func TestStrangersLeaveRoomForOthers(t *testing.T) {
+	t.Parallel()
+	m := startEnsemble(t, 1, Config{Admit: admitNone, Passwords: map[string]string{"alice": "a"}}).members[0]
+	m.barred.Add(int64(m.maxConnections/4 - 1))
+	last := connect(t, m)
+	turned := dial(t, m.address)
+	must(t, turned.SetReadDeadline(time.Now().Add(greetingTimeout/2)))
+	turned.wantEnd()
+	last.logIn("alice", "a", wire.OK)
+	eventually(t, "both have given back their places", func() bool { return m.barred.Load() == int64(m.maxConnections/4-1) })
+	connect(t, m).logIn("alice", "a", wire.OK)
+}
+
 func TestTheSuperDigestPassesEveryACL(t *testing.T) {
 	t.Parallel()
 	m := startEnsemble(t, 1, Config{SuperDigest: tree.DigestID([]byte("super:secret")).Name}).members[0]

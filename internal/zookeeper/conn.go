@@ -44,8 +44,9 @@ type conn struct {
 	ids     atomic.Pointer[tree.Identities]
 	barred  error // why it may do nothing until it has proved who it is
 	sasl    *digestmd5.Server
-	heard   atomic.Bool // since the leader was last told
-	closing atomic.Bool // it has asked to end its session
+	heard   atomic.Bool  // since the leader was last told
+	vouched atomic.Int64 // the leader has heard of it since this time on the server's clock
+	closing atomic.Bool  // it has asked to end its session
 	watcher watcher
 
 	batch      wire.Writer // writes that are not yet proposed
@@ -99,6 +100,7 @@ func (c *conn) serve() {
 		c.out.end()
 		c.machine.attached.remove(c)
 		c.machine.watches.forget(c)
+		c.unbar()
 		<-c.ctx.Done()
 	}()
 	for more := c.greet(); more && c.ctx.Err() == nil; {
@@ -231,6 +233,7 @@ func (c *conn) propose() {
 	if c.batched == 0 {
 		return
 	}
+	c.out.send() // earlier replies need not wait for the disk
 	c.batches++
 	encoded := record.Append(make([]byte, 0, len(c.batch)+64), &command{
 		kind: writeBatch, client: c.identities(), packets: string(c.batch),
@@ -243,7 +246,7 @@ func (c *conn) propose() {
 	}
 	c.counts.outstanding.Add(requests)
 	c.unanswered.Add(cost)
-	err := c.server.config.Group.StartProposal(c.ctx, proposal, func(replies []byte, err error) {
+	err := c.server.config.Group.PushProposal(c.ctx, proposal, func(replies []byte, err error) {
 		if err != nil { // the protocol can only say that the outcome is unknown
 			c.abort(err.Error())
 			return
@@ -251,7 +254,7 @@ func (c *conn) propose() {
 		c.counts.outstanding.Add(-requests)
 		c.counts.sent.Add(requests)
 		c.counts.timed(requests, began, c.server.clock())
-		c.out.push(replies)
+		c.machine.due.push(&c.out, replies)
 		c.unanswered.Add(-cost)
 		wait.Wake(c.answered)
 	})

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth/digestmd5"
+	"github.com/hyrax-data/hyrax/internal/java"
 	"github.com/hyrax-data/hyrax/internal/record"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
@@ -83,6 +84,9 @@ func (c *conn) admit() error {
 	if admit := c.server.config.Admit; admit != nil {
 		c.barred = admit(socket)
 	}
+	if c.barred != nil && c.server.barred.Add(1) > int64(c.server.maxConnections/4) {
+		return errors.New("a quarter of the node's connections are of clients that have yet to prove who they are")
+	}
 	if !isTLS {
 		return nil
 	}
@@ -90,10 +94,21 @@ func (c *conn) admit() error {
 		return fmt.Errorf("TLS: %w", err)
 	}
 	if chains := secure.ConnectionState().VerifiedChains; len(chains) > 0 {
-		c.barred = nil
-		c.prove(wire.ID{Scheme: tree.X509, Name: chains[0][0].Subject.String()})
+		subject, err := java.X500Name(chains[0][0].RawSubject)
+		if err != nil {
+			return fmt.Errorf("the subject of its certificate: %w", err)
+		}
+		c.unbar()
+		c.prove(wire.ID{Scheme: tree.X509, Name: subject})
 	}
 	return nil
+}
+
+func (c *conn) unbar() {
+	if c.barred != nil {
+		c.barred = nil
+		c.server.barred.Add(-1)
+	}
 }
 
 // attach goes through the log even for a session that exists. This node then has all that the client has seen, or else the
@@ -128,6 +143,7 @@ func (c *conn) register() (current bool) {
 	return c.look(func(v *tree.View) {
 		var now tree.Session
 		if current = v.LoadSession(c.session.ID, &now) && now.Attachment == c.session.Attachment; current {
+			c.vouched.Store(int64(c.server.clock()))
 			c.machine.attached.add(c)
 		}
 	}) && current
@@ -197,6 +213,7 @@ func (c *conn) verifySASL(response []byte) (proof []byte, err error) {
 	if !c.prove(wire.ID{Scheme: tree.SASL, Name: user}) || user == saslSuper && !c.prove(wire.ID{Scheme: tree.Super}) {
 		return nil, errors.New("the connection has too many identities")
 	}
-	c.barred, _ = nil, c.socket.SetDeadline(time.Time{})
+	c.unbar()
+	_ = c.socket.SetDeadline(time.Time{})
 	return proof, nil
 }

@@ -55,6 +55,7 @@ type Machine struct {
 	request  wire.Request
 	sessions []sessionChange // since the last Reveal, as are tx.Changes
 	applied  int64           // zxid
+	due      dueOutboxes
 
 	// visible is held while changes come into view and their events are queued. So whoever reads under it
 	// misses no event, and sends no reply ahead of one.
@@ -190,7 +191,7 @@ func (m *Machine) Reveal(show func() error, replaced bool) error {
 	if m.zxid = m.applied; replaced { // no one knows which events were passed over, but clients replay their watches
 		m.attached.endAll("this node has caught up from a snapshot")
 	}
-	m.watches.fire(m.tx.Changes)
+	m.watches.fire(m.tx.Changes, &m.due)
 	for _, change := range m.sessions {
 		m.attached.update(change)
 		m.liveness.update(change)
@@ -199,3 +200,6 @@ func (m *Machine) Reveal(show func() error, replaced bool) error {
 	m.tx.Changes, m.sessions = m.tx.Changes[:0], nil
 	return nil
 }
+
+// Answered implements replog.Observer.
+func (m *Machine) Answered() { m.due.send() }

@@ -111,6 +111,29 @@ func TestASlowWatcherIsCutOffAndStallsNoOne(t *testing.T) {
 	eventually(t, "its events are dropped", func() bool { return m.queued.Load() == 0 })
 }
 
+func TestACrowdedNodeTakesFewWatches(t *testing.T) {
+	t.Parallel()
+	m := startEnsemble(t, 1, Config{}).members[0]
+	table, greedy, modest := &m.config.Machine.watches, connect(t, m), connect(t, m)
+	table.mu.Lock()
+	table.bytes = maxAllWatchBytes
+	table.mu.Unlock()
+	var watches []wire.Request
+	for i := range crowdedWatchBytes / watchOverhead {
+		watches = append(watches, watching(wire.OpExists, fmt.Sprint("/absent", i)))
+	}
+	greedy.send(watches...)
+	greedy.wantEnd()
+	modest.want(wire.NoNode, watches[0])
+	modest.send(create(watches[0].Path, 0))
+	modest.wantEvent(wire.NodeCreated, watches[0].Path)
+	eventually(t, "no watch is counted", func() bool {
+		table.mu.Lock()
+		defer table.mu.Unlock()
+		return table.bytes == maxAllWatchBytes
+	})
+}
+
 func TestALongListingStallsNoOne(t *testing.T) {
 	t.Parallel()
 	m := startEnsemble(t, 1, Config{}).members[0]

@@ -2,9 +2,12 @@ package zookeeper
 
 import (
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hyrax-data/hyrax/internal/platform"
 )
 
 const (
@@ -32,7 +35,7 @@ type outbox struct {
 	pushed        int // how much of queued and held came from push
 	// While a reply is being made, what must come after it is held.
 	held                    []byte
-	holding                 bool
+	holding, due            bool
 	writing, ending, closed bool
 }
 
@@ -43,8 +46,8 @@ func (o *outbox) append(to *[]byte, packets []byte) {
 	}
 }
 
-// push queues packets for a caller that cannot wait, and has them written.
-func (o *outbox) push(packets []byte) {
+// push queues packets for a caller that cannot wait. If it reports true, the caller must see to a call of send.
+func (o *outbox) push(packets []byte) (first bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.pushed > maxOutbox || o.pushed > crowdedOutbox && o.all.Load() > maxOutboxes {
@@ -53,8 +56,57 @@ func (o *outbox) push(packets []byte) {
 		o.append(&o.held, packets)
 	} else {
 		o.append(&o.queued, packets)
-		o.startWriting()
+		first, o.due = !o.due, true
 	}
+	return first
+}
+
+// send has what is queued written, and does not wait for the network.
+func (o *outbox) send() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.due = false; o.writing || len(o.queued) == 0 {
+		return
+	}
+	if len(o.queued) <= maxSpare {
+		written := platform.TryWrite(o.socket, o.queued)
+		o.all.Add(-int64(written))
+		o.queued = o.queued[:copy(o.queued, o.queued[written:])]
+	}
+	if len(o.queued) > 0 {
+		o.startWriting()
+	} else {
+		o.pushed = len(o.held)
+	}
+}
+
+// dueOutboxes lets all that one turn of the group's loop has for a connection go in one write.
+type dueOutboxes []*outbox
+
+func (d *dueOutboxes) push(o *outbox, packets []byte) {
+	if o.push(packets) {
+		*d = append(*d, o)
+	}
+}
+
+// send writes to a few itself, which is cheaper than waking another thread.
+func (d *dueOutboxes) send() {
+	const few, share = 8, 64
+	sendEach := func(outboxes []*outbox) {
+		for _, o := range outboxes {
+			o.send()
+		}
+		clear(outboxes)
+	}
+	if len(*d) <= few {
+		sendEach(*d)
+		*d = (*d)[:0]
+		return
+	}
+	for some := range slices.Chunk(*d, share) {
+		go sendEach(some)
+	}
+	*d = nil
 }
 
 func (o *outbox) startWriting() {

@@ -74,6 +74,7 @@ type Server struct {
 	started        time.Time
 	queued         atomic.Int64  // bytes in every outbox
 	strangers      *rate.Limiter // paces the sessions of those that have yet to prove anything
+	barred         atomic.Int64  // the connections that have yet to prove anything
 	logRefusal     rate.Sometimes
 
 	ctx     context.Context // ends at Close
@@ -109,6 +110,7 @@ func Start(config Config) *Server {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	touchMethod.Handle(config.Mesh.Server(), s.takeTouches)
 	s.workers.Go(s.reportTouches)
+	s.workers.Go(s.warnBeforeExpiry)
 	config.Group.WhileLeader(s.lead)
 	return s
 }

@@ -81,8 +81,10 @@ func (l *liveness) reset(sessions map[int64]*lease) {
 	l.now, l.sessions = 0, sessions
 }
 
+func timeoutOf(s tree.Session) time.Duration { return time.Duration(s.Timeout) * time.Millisecond }
+
 func newLease(s tree.Session, now time.Duration) *lease {
-	return &lease{attachment: s.Attachment, timeout: time.Duration(s.Timeout) * time.Millisecond, heard: now}
+	return &lease{attachment: s.Attachment, timeout: timeoutOf(s), heard: now}
 }
 
 func (l *liveness) update(change sessionChange) {
@@ -137,20 +139,38 @@ func (s *Server) takeTouches(_ context.Context, ids *[]int64) (*struct{}, error)
 // reportTouches also sends clients to another node while this one has no leader, or waits for its disk.
 func (s *Server) reportTouches() {
 	group, attached := s.config.Group, &s.config.Machine.attached
-	var ids []int64
 	for wait.Sleep(s.ctx, s.step()) {
+		var heard []*conn
+		var ids []int64
+		began := s.clock()
 		attached.each(func(c *conn) {
 			if c.heard.Swap(false) {
-				ids = append(ids, c.session.ID)
+				heard, ids = append(heard, c), append(ids, c.session.ID)
 			}
 		})
 		_, err := group.Leader(s.ctx)
 		if err == nil && len(ids) > 0 && !s.config.Machine.liveness.touch(ids) {
 			_, err = touchMethod.Call(s.ctx, group.ToLeader(), &ids)
 		}
-		if ids = ids[:0]; errors.Is(err, replog.ErrNoLeader) || group.Stalled() {
+		if errors.Is(err, replog.ErrNoLeader) || group.Stalled() {
 			attached.endAll("")
 		}
+		for i := 0; err == nil && i < len(heard); i++ {
+			heard[i].vouched.Store(int64(began))
+		}
+	}
+}
+
+// warnBeforeExpiry closes a connection before its session can expire. Its client may be alive, and think
+// itself safe since this node answers it, while the leader is out of this node's reach.
+func (s *Server) warnBeforeExpiry() {
+	for wait.Sleep(s.ctx, s.step()) {
+		soon := s.clock() + 2*s.step()
+		s.config.Machine.attached.each(func(c *conn) {
+			if time.Duration(c.vouched.Load())+timeoutOf(c.session) < soon {
+				c.abort("its session is about to expire: the client is silent, or this node cannot reach the leader")
+			}
+		})
 	}
 }
 

@@ -77,6 +77,18 @@ func TestANodeThatIsCutOffTurnsClientsAway(t *testing.T) {
 	}
 }
 
+func TestAClientThatIsCutOffKnowsBeforeItsSessionExpires(t *testing.T) {
+	t.Parallel()
+	const timeout = time.Second // shorter than it takes a node to miss its leader
+	e := startEnsemble(t, 3, Config{MinSessionTimeout: timeout})
+	holder, rival := dial(t, e.members[2].address).greet(wire.Greeting{}), connect(t, e.members[1])
+	holder.do(create("/lock", wire.Ephemeral))
+	e.network.Isolate(e.members[2].id)
+	eventually(t, "the lock is free", func() bool { return !rival.has("/lock") })
+	must(t, holder.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
+	holder.wantEnd()
+}
+
 func TestALeaderWhoseDiskHangsLetsGoOfItsClientsInTime(t *testing.T) {
 	t.Parallel()
 	e := startEnsemble(t, 3, Config{})

@@ -11,7 +11,9 @@ import (
 const (
 	// maxWatchBytes bounds a connection's watches, each of which counts as its path and watchOverhead.
 	maxWatchBytes = 128 << 20
-	watchOverhead = 128
+	// While all connections' watches take maxAllWatchBytes, the bound is crowdedWatchBytes.
+	maxAllWatchBytes, crowdedWatchBytes = 512 << 20, 64 << 10
+	watchOverhead                       = 128
 )
 
 // watchKinds is a set of wire.WatchKind.
@@ -46,6 +48,7 @@ type watchTable struct {
 	byPath map[string]map[*conn]watchKinds
 	// subtrees holds the recursive ones again, so that a change does not visit every watcher of its ancestors.
 	subtrees map[string]map[*conn]watchKinds
+	bytes    int
 	fired    uint64 // counts events
 	packet   wire.Writer
 }
@@ -79,25 +82,25 @@ func (t *watchTable) set(c *conn, path string, kinds watchKinds) {
 	if setKinds(&t.byPath, path, c, kinds); (old^kinds)&recursive != 0 {
 		setKinds(&t.subtrees, path, c, kinds&recursive)
 	}
-	if old != 0 {
-		c.watcher.bytes -= len(path) + watchOverhead
-	}
-	if kinds == 0 {
+	growth := (len(path) + watchOverhead) * (int(min(kinds, 1)) - int(min(old, 1)))
+	if c.watcher.bytes, t.bytes = c.watcher.bytes+growth, t.bytes+growth; kinds == 0 {
 		delete(c.watcher.paths, path)
-		return
+	} else {
+		c.watcher.paths[path] = kinds
 	}
-	c.watcher.paths[path] = kinds
-	c.watcher.bytes += len(path) + watchOverhead
 }
 
 func (t *watchTable) add(c *conn, path string, kind watchKinds) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if old := c.watcher.paths[path]; old&kind == 0 {
-		t.set(c, strings.Clone(path), old|kind)
-	}
-	if c.watcher.bytes > maxWatchBytes {
+	switch old := c.watcher.paths[path]; {
+	case old&kind != 0:
+	case c.watcher.bytes > maxWatchBytes:
 		c.abort("its watches take over 128 MiB; watch a subtree instead")
+	case c.watcher.bytes > crowdedWatchBytes && t.bytes > maxAllWatchBytes:
+		c.abort("the watches on this node take over 512 MiB; watch subtrees instead, or add nodes")
+	default:
+		t.set(c, strings.Clone(path), old|kind)
 	}
 }
 
@@ -120,7 +123,7 @@ func (t *watchTable) forget(c *conn) {
 	}
 }
 
-func (t *watchTable) fire(changes []tree.Change) {
+func (t *watchTable) fire(changes []tree.Change, due *dueOutboxes) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := 0; i < len(changes) && len(t.byPath) > 0; i++ {
@@ -129,7 +132,7 @@ func (t *watchTable) fire(changes []tree.Change) {
 		var own string // the change's path points into its command, which the table must not keep
 		for c, kinds := range t.byPath[change.Path] {
 			if kinds&trigger != 0 {
-				t.tell(c, change)
+				t.tell(c, change, due)
 			}
 			if used := kinds & trigger & oneShotOnly; used != 0 {
 				if own == "" {
@@ -141,13 +144,13 @@ func (t *watchTable) fire(changes []tree.Change) {
 		for above := change.Path; trigger&recursive != 0 && len(t.subtrees) > 0 && above != "/"; {
 			above, _ = wire.Split(above)
 			for c := range t.subtrees[above] {
-				t.tell(c, change)
+				t.tell(c, change, due)
 			}
 		}
 	}
 }
 
-func (t *watchTable) tell(c *conn, change *tree.Change) {
+func (t *watchTable) tell(c *conn, change *tree.Change, due *dueOutboxes) {
 	if c.watcher.heard == t.fired || !c.identities().May(wire.PermRead, change.ACL) {
 		return
 	}
@@ -155,7 +158,7 @@ func (t *watchTable) tell(c *conn, change *tree.Change) {
 		t.packet.Event(change.Zxid, change.Type, change.Path)
 	}
 	c.counts.sent.Add(1)
-	c.out.push(t.packet)
+	due.push(&c.out, t.packet)
 }
 
 // summary counts the connections that watch, the paths that they watch, and the pairs of those.

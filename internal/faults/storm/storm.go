@@ -134,7 +134,7 @@ func fillDisk(c *Cluster, victim int) string {
 }
 
 func stallDisk(c *Cluster, victim int) string {
-	return c.trouble(victim, faults.Trouble{Stall: c.upTo(1500 * time.Millisecond)})
+	return c.trouble(victim, faults.Trouble{Stall: c.upTo(3 * time.Second)})
 }
 
 func jumpClock(c *Cluster, victim int) string {
