@@ -14,6 +14,7 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/klauspost/compress v1.21.1
 	github.com/magiconair/properties v1.19.0
+	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.1
 	github.com/planetscale/vtprotobuf v0.6.1
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/schollz/progressbar/v3 v3.19.1

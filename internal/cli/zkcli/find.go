@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/locate"
+	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/node"
 )
 
@@ -20,8 +21,8 @@ type ensemble struct {
 	release func()
 }
 
-func findEnsemble(ctx context.Context, name string) (ensemble, error) {
-	if servers := os.Getenv(serversVariable); servers != "" && name == "" && os.Getenv(locate.ClusterVariable) == "" {
+func findEnsemble(ctx context.Context, name string, secure bool) (ensemble, error) {
+	if servers := os.Getenv(serversVariable); servers != "" && !secure && name == "" && os.Getenv(locate.ClusterVariable) == "" {
 		return ensemble{servers, func() {}}, nil
 	}
 	cluster, err := locate.Find(ctx, locate.Options{Cluster: name})
@@ -31,15 +32,24 @@ func findEnsemble(ctx context.Context, name string) (ensemble, error) {
 	admin := cluster.NewClient(node.AdminProtocol)
 	release := func() { _ = admin.Close() } // it has no call under way
 	status, err := node.StatusMethod.Call(ctx, admin, &struct{}{})
-	if err == nil && len(status.ZooKeeper) == 0 {
-		err = errors.New("the cluster has no ZooKeeper port without TLS")
+	var servers []mesh.Endpoint
+	switch {
+	case err != nil:
+	case secure:
+		if servers = status.SecureZooKeeper; len(servers) == 0 {
+			err = errors.New("the cluster has no ZooKeeper port with TLS")
+		}
+	default:
+		if servers = status.ZooKeeper; len(servers) == 0 {
+			err = errors.New("the cluster has no ZooKeeper port without TLS. Give the settings for that with -client-configuration")
+		}
 	}
 	if err != nil {
 		release()
 		return ensemble{}, fmt.Errorf("%w\nOr name ZooKeeper's own servers with -server HOST:PORT", err)
 	}
 	var addresses []string
-	for _, server := range status.ZooKeeper {
+	for _, server := range servers {
 		addresses = append(addresses, server.String())
 	}
 	return ensemble{strings.Join(addresses, ","), release}, nil

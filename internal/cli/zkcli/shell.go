@@ -81,7 +81,7 @@ func (s *shell) connect() error {
 		zk, err = client.Connect(s.ctx, s.config)
 	}
 	if errors.Is(err, wire.AuthFailed) {
-		return fmt.Errorf("%w.\nCheck %s and %s", err, userVariable, passwordVariable)
+		return fmt.Errorf("%w.\nCheck %s and %s, or the JAAS file", err, userVariable, passwordVariable)
 	} else if err != nil {
 		return fmt.Errorf("KeeperErrorCode = ConnectionLoss: %w.\nCheck that ZooKeeper is up there; -waitforconnection waits for it", err)
 	}

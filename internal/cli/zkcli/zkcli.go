@@ -12,6 +12,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/client"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/zoocfg"
 )
 
 // The variables that hold an identity to prove by SASL.
@@ -19,12 +20,13 @@ const userVariable, passwordVariable = "HYRAX_ZK_USER", "HYRAX_ZK_PASSWORD"
 
 const exitFailure, exitUnknownCommand = 1, 127
 
-const help = `Usage: hyrax zk [-server HOST:PORT,...[/ROOT]] [-timeout MS] [-waitforconnection] [COMMAND [ARGUMENT...]]
+const help = `Usage: hyrax zk [-server HOST:PORT,...[/ROOT]] [-timeout MS] [-waitforconnection] [-client-configuration FILE] [COMMAND [ARGUMENT...]]
        hyrax zk import DATADIR [DATALOGDIR]
        hyrax zk import -cancel
 
 Runs one of zkCli's commands, or else reads them from the terminal or a pipe. Without -server it finds the cluster as the other tools do.
 ` + userVariable + ` and ` + passwordVariable + ` give an identity to prove by SASL.
+TLS is set as for Apache's client, in the FILE or in CLIENT_JVMFLAGS.
 Import loads the data of a stopped Apache ZooKeeper server into an ensemble that is still empty.
 
 Commands:
@@ -32,9 +34,9 @@ Commands:
 
 // options are those before the command.
 type options struct {
-	servers    string
-	timeout    time.Duration
-	wait, help bool
+	servers, settings string
+	timeout           time.Duration
+	wait, help        bool
 }
 
 func parseOptions(args []string) (o options, command []string, err error) {
@@ -45,13 +47,13 @@ func parseOptions(args []string) (o options, command []string, err error) {
 		case "-waitforconnection":
 			o.wait = true
 		case "-r": // allows a read-only server, and Hyrax's never are
-		case "-client-configuration":
-			return o, nil, fmt.Errorf("%s is not supported: this shell has no TLS, and takes an identity from %s and %s", name, userVariable, passwordVariable)
-		case "-server", "-timeout":
+		case "-server", "-timeout", "-client-configuration":
 			if args = args[1:]; len(args) == 0 || args[0] == "" {
 				return o, nil, errors.New("no argument found for option " + name)
 			} else if name == "-server" {
 				o.servers = args[0]
+			} else if name != "-timeout" {
+				o.settings = args[0]
 			} else if millis, err := strconv.ParseInt(args[0], 10, 32); err == nil && millis > 0 {
 				o.timeout = time.Duration(millis) * time.Millisecond
 			} else {
@@ -88,10 +90,23 @@ func Main(ctx context.Context, env tool.Env, args []string) int {
 	return code
 }
 
+func clientConfig(o options) (client.Config, error) {
+	given, err := zoocfg.ReadClient(o.settings, os.Getenv("CLIENT_JVMFLAGS"))
+	config := client.Config{Servers: o.servers, Timeout: o.timeout, User: given.User, Password: given.Password, TLS: given.TLS}
+	if user := os.Getenv(userVariable); user != "" {
+		config.User, config.Password = user, os.Getenv(passwordVariable)
+	}
+	return config, err
+}
+
 func runShell(ctx context.Context, env tool.Env, o options, command []string) (code int, err error) {
-	s := newShell(ctx, env, client.Config{Servers: o.servers, Timeout: o.timeout, User: os.Getenv(userVariable), Password: os.Getenv(passwordVariable)})
+	config, err := clientConfig(o)
+	if err != nil {
+		return 0, err
+	}
+	s := newShell(ctx, env, config)
 	if s.patient = o.wait; o.servers == "" {
-		found, err := findEnsemble(ctx, env.Cluster)
+		found, err := findEnsemble(ctx, env.Cluster, config.TLS != nil)
 		if err != nil {
 			return 0, err
 		}

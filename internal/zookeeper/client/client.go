@@ -9,6 +9,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -57,7 +58,8 @@ type Config struct {
 	Timeout time.Duration // of the session; the server may choose another
 	// User and Password, if set, are proved by SASL's DIGEST-MD5.
 	User, Password string
-	// Dial may add TLS. It defaults to platform.Dial.
+	TLS            *tls.Config // nil for none
+	// Dial defaults to platform.Dial.
 	Dial    func(ctx context.Context, address string) (net.Conn, error)
 	OnState func(State)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,6 +47,11 @@ func (c *Client) open(ctx context.Context, address string) (*conn, error) {
 	socket, err := c.config.Dial(ctx, address)
 	if err != nil {
 		return nil, err
+	}
+	if c.config.TLS != nil {
+		config := c.config.TLS.Clone()
+		config.ServerName, _, _ = net.SplitHostPort(address) // it was just dialled
+		socket = tls.Client(socket, config)
 	}
 	n := &conn{client: c, socket: socket, in: bufio.NewReaderSize(socket, bufferSize)}
 	keep, since := context.AfterFunc(ctx, n.close), c.zxid

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hyrax-data/hyrax/internal/conf"
 )
 
 const jaasKey = "java.security.auth.login.config"
@@ -18,7 +20,26 @@ var (
 	errJAASSyntax = errors.New(`it must hold sections such as Server { org.apache.zookeeper.server.auth.DigestLoginModule required user_NAME="PASSWORD"; };`)
 )
 
-// parseJAAS returns the passwords in one section. Its errors quote none.
+// jaas gives use the options in a section of the JAAS file, if one is named.
+func (r *reader) jaas(section string, use func(options map[string]string) error) {
+	path := r.path(jaasKey)
+	if path == "" {
+		return
+	}
+	var options map[string]string
+	text, err := conf.ReadText(path)
+	if err == nil {
+		options, err = parseJAAS(string(text), section)
+	}
+	if err == nil {
+		err = use(options)
+	}
+	if err != nil {
+		r.refuse(jaasKey, path, err.Error())
+	}
+}
+
+// parseJAAS returns the options in one section. Its errors quote none.
 func parseJAAS(text, section string) (map[string]string, error) {
 	tokens := slices.DeleteFunc(jaasToken.FindAllString(text, -1), func(token string) bool {
 		return strings.HasPrefix(token, "//") || strings.HasPrefix(token, "/*")
@@ -39,7 +60,7 @@ func parseJAAS(text, section string) (map[string]string, error) {
 }
 
 func parseModules(tokens []string) (map[string]string, error) {
-	passwords := map[string]string{}
+	options := map[string]string{}
 	for len(tokens) > 0 {
 		end := slices.Index(tokens, ";")
 		if end < 2 || (end-2)%3 != 0 {
@@ -49,17 +70,32 @@ func parseModules(tokens []string) (map[string]string, error) {
 			return nil, errors.New("Kerberos is not supported. Use DigestLoginModule, or TLS") //nolint:staticcheck // a name
 		}
 		for option := range slices.Chunk(tokens[2:end], 3) {
-			user, isUser := strings.CutPrefix(unquote(option[0]), "user_")
-			switch password := unquote(option[2]); {
-			case option[1] != "=":
+			if option[1] != "=" {
 				return nil, errJAASSyntax
-			case isUser && (password == "" || strings.Contains(password, "${")):
-				return nil, fmt.Errorf("the password of %.64q is empty or refers to a property. Write it out", user)
-			case isUser:
-				passwords[user] = password
 			}
+			options[unquote(option[0])] = unquote(option[2])
 		}
 		tokens = tokens[end+1:]
+	}
+	return options, nil
+}
+
+func checkPassword(user, password string) error {
+	if password == "" || strings.Contains(password, "${") {
+		return fmt.Errorf("the password of %.64q is empty or refers to a property. Write it out", user)
+	}
+	return nil
+}
+
+func usersIn(options map[string]string) (map[string]string, error) {
+	passwords := map[string]string{}
+	for key, password := range options {
+		if user, isUser := strings.CutPrefix(key, "user_"); isUser {
+			if err := checkPassword(user, password); err != nil {
+				return nil, err
+			}
+			passwords[user] = password
+		}
 	}
 	if len(passwords) == 0 {
 		return nil, errors.New(`it names no user. Add user_NAME="PASSWORD", or leave the setting out`)

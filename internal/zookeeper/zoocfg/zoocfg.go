@@ -82,11 +82,11 @@ type reader struct {
 	problems []error
 }
 
-func interpret(text []byte, jvmFlags string) (File, error) {
+func newReader(text []byte, jvmFlags string) (*reader, error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // the library would end a continued line there
 	given, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
 	if err != nil {
-		return File{}, fmt.Errorf("%w; it must be lines of KEY=VALUE", err)
+		return nil, fmt.Errorf("%w; it must be lines of KEY=VALUE", err)
 	}
 	r := &reader{Ports: map[mesh.Port]int{}, Hosts: map[mesh.Port]string{}, left: map[string]string{}}
 	for flag := range strings.FieldsSeq(jvmFlags) {
@@ -99,6 +99,14 @@ func interpret(text []byte, jvmFlags string) (File, error) {
 	}
 	for key, value := range given.Map() {
 		r.left[strings.TrimPrefix(key, "zookeeper.")] = strings.TrimSpace(value)
+	}
+	return r, nil
+}
+
+func interpret(text []byte, jvmFlags string) (File, error) {
+	r, err := newReader(text, jvmFlags)
+	if err != nil {
+		return File{}, err
 	}
 	r.limits()
 	r.DataDir, r.LogDir = r.path("dataDir"), r.path("dataLogDir")
@@ -193,16 +201,8 @@ func (r *reader) identities() {
 	if r.SuperDigest = r.text(key); r.SuperDigest != "" && !digestPattern.MatchString(r.SuperDigest) {
 		r.problems = append(r.problems, fmt.Errorf("the setting %s must be USER, a colon, and the base64 of the SHA-1 of USER:PASSWORD", key))
 	}
-	section := cmp.Or(r.text("sasl.serverconfig"), "Server")
-	path := r.path(jaasKey)
-	if path == "" {
-		return
-	}
-	text, err := conf.ReadText(path)
-	if err == nil {
-		r.Passwords, err = parseJAAS(string(text), section)
-	}
-	if err != nil {
-		r.refuse(jaasKey, path, err.Error())
-	}
+	r.jaas(cmp.Or(r.text("sasl.serverconfig"), "Server"), func(options map[string]string) (err error) {
+		r.Passwords, err = usersIn(options)
+		return err
+	})
 }

@@ -97,7 +97,7 @@ func TestRefusalsNameTheSetting(t *testing.T) {
 		"server.x=a:1:2":                        "server.x",
 		"server.1=a:1:2\nserver.2=a:1:3":        "server.2",
 		"secureClientPort=1":                    "ssl.keyStore.location is missing",
-		secure + "old.jks":                      "keytool -importkeystore",
+		secure + "old.jks":                      "its password is wrong",
 		secure + "locked.pem":                   "encrypted",
 		secure + "locked.pem\nssl.clientAuth=x": "ssl.clientAuth",
 		secure + "locked.pem\nssl.crl=true":     "ssl.crl",
@@ -164,7 +164,8 @@ func FuzzInterpret(f *testing.F) {
 func FuzzJAAS(f *testing.F) {
 	f.Add(jaas)
 	f.Fuzz(func(t *testing.T, text string) {
-		passwords, _ := parseJAAS(text, "Server")
+		options, _ := parseJAAS(text, "Server")
+		passwords, _ := usersIn(options)
 		for user, password := range passwords {
 			if password == "" {
 				t.Errorf("%q has no password", user)
