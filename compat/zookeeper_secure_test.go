@@ -56,9 +56,9 @@ func TestZooKeeperSASLAndTLS(t *testing.T) {
 	run(t, shell(apache, "jaas", plain+"create /bob data auth::cdrwa"))
 	run(t, shell(apache, "", tls+"alice create /alice data auth::cdrwa"))
 	for want, cmd := range map[string]*exec.Cmd{
-		"'sasl,'bob\n":                shell(hyrax, "jaas", plain+"getAcl /bob"),
+		"'sasl,'bob\n":                           shell(hyrax, "jaas", plain+"getAcl /bob"),
 		"'x509,'O=Example%2CCN=alice%2CDC=com\n": shell(hyrax, "", tls+"alice getAcl /alice"),
-		"\ndata\n":                    shell(hyrax, "", "-server 127.0.0.2:2281 -client-configuration anywhere get /alice"),
+		"\ndata\n":                               shell(hyrax, "", "-server 127.0.0.2:2281 -client-configuration anywhere get /alice"),
 	} {
 		if got := run(t, cmd); !strings.Contains(got, want) {
 			t.Errorf("want %q, got %q", want, got)

@@ -83,6 +83,7 @@ func TestAClientThatIsCutOffKnowsBeforeItsSessionExpires(t *testing.T) {
 	e := startEnsemble(t, 3, Config{MinSessionTimeout: timeout})
 	holder, rival := dial(t, e.members[2].address).greet(wire.Greeting{}), connect(t, e.members[1])
 	holder.do(create("/lock", wire.Ephemeral))
+	rival.do(create("/other", 0)) // so that its node has the lock too
 	e.network.Isolate(e.members[2].id)
 	eventually(t, "the lock is free", func() bool { return !rival.has("/lock") })
 	must(t, holder.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
