@@ -111,7 +111,7 @@ func (g *Group) noteProgress() { g.turned.Store(int64(time.Since(g.opened))) }
 // Stalled reports whether this member has done nothing for so long, as when its disk hangs, that the others may have
 // gone on without it. Its Status and its state are then out of date, and it cannot know.
 func (g *Group) Stalled() bool {
-	return time.Since(g.opened)-time.Duration(g.turned.Load()) > maxSyncStall
+	return !g.Alone() && time.Since(g.opened)-time.Duration(g.turned.Load()) > maxSyncStall
 }
 
 // Silences returns how long each member has not answered this node, which leads. No wall clock is involved.

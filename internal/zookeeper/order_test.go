@@ -137,7 +137,7 @@ func TestACrowdedNodeTakesFewWatches(t *testing.T) {
 func TestALongListingStallsNoOne(t *testing.T) {
 	t.Parallel()
 	m := startEnsemble(t, 1, Config{}).members[0]
-	c, lister := connect(t, m), connect(t, m)
+	c := connect(t, m)
 	c.do(create("/dir", 0))
 	children := wire.Request{Op: wire.OpMulti}
 	for range 10_000 {
@@ -147,6 +147,7 @@ func TestALongListingStallsNoOne(t *testing.T) {
 	for range multis {
 		c.do(children)
 	}
+	lister := connect(t, m)
 	listing := func() (found bool) {
 		for _, c := range m.connections() {
 			c.out.mu.Lock()

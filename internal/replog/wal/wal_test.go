@@ -41,7 +41,7 @@ func (m model) matches(c Contents, truncated uint64) bool {
 	})
 }
 
-// Power is cut before a random operation on the disk. The log must then hold
+// From a random operation on, the disk fails, as a full one does, and mostly the power is cut too. The log must then hold
 // either what was acknowledged or that and the write under way.
 func TestPowerCutKeepsAcknowledgedWrites(t *testing.T) {
 	for seed := range uint64(20) {
@@ -78,7 +78,9 @@ func TestPowerCutKeepsAcknowledgedWrites(t *testing.T) {
 			if !errors.Is(err, errorfs.ErrInjected) {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
-			disk = crashed
+			if random.IntN(4) > 0 {
+				disk = crashed
+			}
 		}
 	}
 }

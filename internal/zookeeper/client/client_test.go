@@ -234,7 +234,9 @@ func TestSessionMovesToAnotherServer(t *testing.T) {
 	var link cable
 	c := connect(t, Config{Servers: cluster.ZooKeeper(), Dial: link.dial})
 	must(t, errorOf(c.Create(t.Context(), "/e", nil, wire.OpenACL, wire.Ephemeral)))
+	link.mu.Lock()
 	first := link.current.RemoteAddr().String()
+	link.mu.Unlock()
 	cluster.Kill(slices.Index(strings.Split(cluster.ZooKeeper(), ","), first))
 	stat, _, err := c.Exists(t.Context(), "/e", nil)
 	for errors.Is(err, ErrConnectionLoss) {
