@@ -135,14 +135,15 @@ func TestDirectories(t *testing.T) {
 			"snapshot.1": snapshot(stored("/closed", "", -1, 1, 0, session), stored("/open", "", -1, 1, 0, -1<<56|1<<50)), "log.2": logOf(2, encode(wire.OpCloseSession)),
 		}, "[] dropped 1"},
 
-		"nothing":            {files{"myid": nil}, "has no snapshot and no transaction log"},
-		"logs elsewhere":     {files{"snapshot.1": base}, "Give the dataLogDir"},
-		"a damaged snapshot": {files{"snapshot.1": flipped(base, 60), "log.2": twoWrites}, "/snapshot.1: it does not match its checksum at offset"},
-		"a lost snapshot":    {files{"log.500000001": logOf(5<<32+1, creation("/a", "", 1))}, "no snapshot of what came before"},
-		"a lost log":         {files{"snapshot.1": base, "log.3": logOf(3, creation("/b", "", 2))}, "/log.3: the record at offset 16 has zxid 0x3, and the transactions between 0x1"},
-		"a lost last log":    {files{"snapshot.1": snapshot(stored("/a", "", -1, 9, 0, 0)), "log.2": twoWrites}, "the logs end at zxid 0x3"},
-		"a lost ACL":         {files{"snapshot.1": snapshot(stored("/a", "", 9, 1, 0, 0)), "log.2": twoWrites}, "/a has lost its parent or its ACL"},
-		"an unknown kind":    {files{"snapshot.1": base, "log.2": logOf(2, encode(wire.Op(99)))}, "unknown kind 99"},
+		"nothing":                {files{"myid": nil}, "has no snapshot and no transaction log"},
+		"logs elsewhere":         {files{"snapshot.1": base}, "Give the dataLogDir"},
+		"a damaged snapshot":     {files{"snapshot.1": flipped(base, 60), "log.2": twoWrites}, "/snapshot.1: it does not match its checksum at offset"},
+		"a lost snapshot":        {files{"log.500000001": logOf(5<<32+1, creation("/a", "", 1))}, "no snapshot of what came before"},
+		"a lost log":             {files{"snapshot.1": base, "log.3": logOf(3, creation("/b", "", 2))}, "/log.3: the record at offset 16 has zxid 0x3, and the transactions between 0x1"},
+		"a lost end of an epoch": {files{"snapshot.1": base, "log.300000001": logOf(3<<32+1, encode(creation("/b", "1", 2), 2, int64(7)))}, "does not match the digest"},
+		"a lost last log":        {files{"snapshot.1": snapshot(stored("/a", "", -1, 9, 0, 0)), "log.2": twoWrites}, "the logs end at zxid 0x3"},
+		"a lost ACL":             {files{"snapshot.1": snapshot(stored("/a", "", 9, 1, 0, 0)), "log.2": twoWrites}, "/a has lost its parent or its ACL"},
+		"an unknown kind":        {files{"snapshot.1": base, "log.2": logOf(2, encode(wire.Op(99)))}, "unknown kind 99"},
 	} {
 		if got := c.describe(t); !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

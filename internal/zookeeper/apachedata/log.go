@@ -91,7 +91,8 @@ func (s *state) apply(transaction []byte) error {
 	case zxid != s.zxid+1 && (zxid&counter != 1 || zxid>>32 == s.zxid>>32):
 		return fmt.Errorf("has zxid %#x, and the transactions between %#x and that are missing", zxid, s.zxid)
 	}
-	s.zxid, s.transactions = zxid, s.transactions+1
+	s.zxid, s.transactions, s.jumped = zxid, s.transactions+1, s.jumped || zxid != s.zxid+1
+	defer func() { s.digest = digestAfter(transaction, r.Left()) }()
 	if op == wire.OpMulti {
 		return s.applyMulti(stamp{session, zxid, time}, &r)
 	}

@@ -1,6 +1,7 @@
 package apachedata
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -45,7 +46,9 @@ type state struct {
 	owned        map[int64]map[string]bool // the ephemeral nodes, by session
 	zxid         int64
 	transactions int
-	fromNothing  bool // there was no snapshot
+	fromNothing  bool    // there was no snapshot
+	jumped       bool    // to a new epoch, which hides whether the last one's end is missing
+	digest       *uint64 // of the tree, as the last transaction has it
 }
 
 func newState() *state {
@@ -114,6 +117,9 @@ func (s *state) finish(c *Contents) error {
 		if latest := max(n.mzxid, n.pzxid); latest > s.zxid {
 			return fmt.Errorf("the logs end at zxid %#x, but the snapshot has %s as of %#x. Give the dataLogDir of zoo.cfg, or take another member's directory", s.zxid, path, latest)
 		}
+	}
+	if s.jumped && s.digest != nil && *s.digest != s.treeDigest() {
+		return errors.New("the tree does not match the digest in its last transaction, so a log is missing or damaged. Take another member's directory")
 	}
 	for session, paths := range s.owned {
 		c.Ephemerals += len(paths)
