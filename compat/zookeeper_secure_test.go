@@ -20,7 +20,7 @@ func TestZooKeeperSASLAndTLS(t *testing.T) {
 		cmd.Dir = dir
 		run(t, cmd)
 	}
-	keytool("-genkeypair -keystore key.jks -storetype JKS -keypass changeit -keyalg EC -dname O=Example,CN=alice,DC=com -ext SAN=ip:127.0.0.1,dns:localhost")
+	keytool("-genkeypair -keystore key.jks -storetype JKS -keypass changeit -keyalg EC -dname O=Example,CN=localhost,DC=com -ext SAN=ip:127.0.0.1")
 	keytool("-exportcert -keystore key.jks -rfc -file trust.pem")
 	keytool("-importcert -keystore trust.jks -storetype JKS -file trust.pem")
 	const (
@@ -48,7 +48,7 @@ func TestZooKeeperSASLAndTLS(t *testing.T) {
 	shell := func(program []string, jaas, args string) *exec.Cmd {
 		cmd := exec.Command(program[0], append(program[1:], strings.Fields(args)...)...)
 		if cmd.Dir = dir; jaas != "" {
-			cmd.Env = harness.Environment("JVMFLAGS=-Dzookeeper.fips-mode=false "+jaasFlag+jaas, "CLIENT_JVMFLAGS="+jaasFlag+jaas)
+			cmd.Env = harness.Environment("JVMFLAGS=-Dzookeeper.fips-mode=false " + jaasFlag + jaas)
 		}
 		return cmd
 	}
@@ -56,9 +56,9 @@ func TestZooKeeperSASLAndTLS(t *testing.T) {
 	run(t, shell(apache, "jaas", plain+"create /bob data auth::cdrwa"))
 	run(t, shell(apache, "", tls+"alice create /alice data auth::cdrwa"))
 	for want, cmd := range map[string]*exec.Cmd{
-		"'sasl,'bob\n":                           shell(hyrax, "jaas", plain+"getAcl /bob"),
-		"'x509,'O=Example%2CCN=alice%2CDC=com\n": shell(hyrax, "", tls+"alice getAcl /alice"),
-		"\ndata\n":                               shell(hyrax, "", "-server 127.0.0.2:2281 -client-configuration anywhere get /alice"),
+		"'sasl,'bob\n": shell(hyrax, "jaas", plain+"getAcl /bob"),
+		"'x509,'O=Example%2CCN=localhost%2CDC=com\n": shell(hyrax, "", "-server localhost:2281 -client-configuration alice getAcl /alice"),
+		"\ndata\n": shell(hyrax, "", "-server 127.0.0.2:2281 -client-configuration anywhere get /alice"),
 	} {
 		if got := run(t, cmd); !strings.Contains(got, want) {
 			t.Errorf("want %q, got %q", want, got)

@@ -39,7 +39,7 @@ func newStandIn() *cobra.Command {
 			s := &standIn{ctx: cmd.Context(), name: args[0], confDir: cmp.Or(os.Getenv(confVariable), confBeside(args[1]))}
 			switch s.name {
 			case "zkCli.sh":
-				return s.zkCli(args[2:])
+				return s.zkCli(args[1], args[2:])
 			case "zkServer.sh":
 				return s.zkServer(args[1], args[2:])
 			}

@@ -19,14 +19,25 @@ import (
 	"github.com/hyrax-data/hyrax/internal/zookeeper/zoocfg"
 )
 
-const zkServerUsage = "Usage: zkServer.sh [--config <conf-dir>] {start|start-foreground|stop|restart|status} [zoo.cfg]"
+const zkServerUsage = "Usage: zkServer.sh [--config <conf-dir>] {start|start-foreground|stop|restart|status|version} [zoo.cfg]"
 
 // zkCli goes where Apache's does unless a cluster is named, and so finds what zkServer.sh has started.
-func (s *standIn) zkCli(args []string) error {
+func (s *standIn) zkCli(home string, args []string) error {
+	if err := s.sourceZooEnvironment(zooConfDir(home)); err != nil {
+		return err
+	}
 	if err := os.Setenv(ensembleVariable, cmp.Or(os.Getenv(ensembleVariable), "localhost:2181")); err != nil {
 		return err
 	}
 	return s.hyrax(append([]string{"zk"}, args...))
+}
+
+func zooConfDir(home string) string {
+	dir := os.Getenv("ZOOCFGDIR")
+	if _, err := os.Stat(filepath.Join(home, "conf")); err == nil {
+		dir = cmp.Or(dir, filepath.Join(home, "conf"))
+	}
+	return cmp.Or(dir, filepath.Join(home, "etc", "zookeeper"))
 }
 
 // A zkServer is one run of zkServer.sh.
@@ -36,18 +47,17 @@ type zkServer struct {
 }
 
 func (s *standIn) zkServer(home string, args []string) error {
-	dir := os.Getenv("ZOOCFGDIR")
+	dir := zooConfDir(home)
 	if len(args) > 1 && args[0] == "--config" {
 		dir, args = args[1], args[2:]
+	}
+	if slices.Equal(args, []string{"version"}) {
+		return s.hyrax(args)
 	}
 	if len(args) == 0 || len(args) > 2 || !slices.Contains([]string{"start", "start-foreground", "stop", "restart", "status"}, args[0]) {
 		fmt.Fprintln(os.Stderr, zkServerUsage)
 		return exitCode(1)
 	}
-	if _, err := os.Stat(filepath.Join(home, "conf")); err == nil {
-		dir = cmp.Or(dir, filepath.Join(home, "conf"))
-	}
-	dir = cmp.Or(dir, filepath.Join(home, "etc", "zookeeper"))
 	if err := s.sourceZooEnvironment(dir); err != nil {
 		return err
 	}
@@ -76,7 +86,7 @@ func (s *standIn) sourceZooEnvironment(dir string) error {
 	if len(scripts) == 0 {
 		return nil
 	}
-	names := []string{"SERVER_JVMFLAGS", "JVMFLAGS", "ZOOCFG", "ZOOPIDFILE", optionsVariable}
+	names := []string{"CLIENT_JVMFLAGS", "SERVER_JVMFLAGS", "JVMFLAGS", "ZOOCFG", "ZOOPIDFILE", optionsVariable}
 	shell, _ := exec.LookPath("bash") // most such scripts need no more than sh
 	program := `for script; do . "$script" >&2; done; printf '%s\0' "$` + strings.Join(names, `" "$`) + `"`
 	cmd := exec.CommandContext(s.ctx, cmp.Or(shell, "sh"), append([]string{"-c", program, s.name}, scripts...)...)

@@ -69,6 +69,7 @@ func (z *zooFile) apply(ctx context.Context, config *node.Config, single, zkServ
 		}
 	}
 	_, plain := z.Ports[mesh.ZooKeeper]
+	z.ServerID = z.self.ID
 	config.ZooKeeper = node.ZooKeeperConfig{Settings: z.Settings, TLS: z.TLS, TLSOnly: !plain, Listen: map[mesh.Port]netip.Addr{}}
 	if err := z.takeOwnLine(ctx, config); err != nil {
 		return err

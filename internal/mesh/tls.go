@@ -137,7 +137,7 @@ const MaxPrompt = 16 << 10
 
 // WritePromptly writes p to a stream from Dial if that needs no waiting, and reports whether it did. It sets the write deadline.
 func WritePromptly(stream net.Conn, p []byte) bool {
-	const patience = 20 * time.Millisecond // a kernel that is short of memory can go back on its word, which ends the stream
+	const patience = 250 * time.Millisecond // a kernel that is short of memory can go back on its word, which ends the stream
 	secure, isTLS := stream.(promptConn)
 	if !isTLS || len(p) > MaxPrompt {
 		return false

@@ -96,11 +96,21 @@ func TryWrite(conn net.Conn, p []byte) int {
 }
 
 // HasRoom reports whether a small write needs no waiting.
-func (d *directConn) HasRoom() (room bool) {
-	_ = d.raw.Control(func(fd uintptr) { // a closed connection has none
-		asked, now := unix.PollFd{Fd: int32(fd), Events: unix.POLLOUT}, unix.Timespec{}
-		_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&asked)), 1, uintptr(unsafe.Pointer(&now)), 0, 0, 0)
-		room = errno == 0 && asked.Revents == unix.POLLOUT
+func (d *directConn) HasRoom() bool { return poll(d.raw, unix.POLLOUT) == unix.POLLOUT }
+
+// HungUp reports whether the other end is known to have closed a connection, though some of its bytes may be unread.
+func HungUp(conn net.Conn) bool {
+	d, isDirect := Direct(conn).(*directConn)
+	return isDirect && poll(d.raw, unix.POLLRDHUP) != 0
+}
+
+// poll does not wait. It gives no event for a socket that is closed.
+func poll(socket syscall.RawConn, events int16) (ready int16) {
+	_ = socket.Control(func(fd uintptr) {
+		asked, now := unix.PollFd{Fd: int32(fd), Events: events}, unix.Timespec{}
+		if _, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&asked)), 1, uintptr(unsafe.Pointer(&now)), 0, 0, 0); errno == 0 {
+			ready = asked.Revents
+		}
 	})
-	return room
+	return ready
 }

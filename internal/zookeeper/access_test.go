@@ -70,6 +70,24 @@ func TestStrangersLeaveRoomForOthers(t *testing.T) {
 	connect(t, m).logIn("alice", "a", wire.OK)
 }
 
+func TestAFloodOfStrangersLetsSessionsReturn(t *testing.T) {
+	t.Parallel()
+	m := startEnsemble(t, 1, Config{Admit: admitNone, Passwords: map[string]string{"alice": "a"}}).members[0]
+	hello := connect(t, m).logIn("alice", "a", wire.OK).session
+	for range 60 { // a minute's worth
+		m.strangers.ReserveN(time.Now(), strangersPerSecond)
+	}
+	dial(t, m.address).greet(hello).logIn("alice", "a", wire.OK)
+	var guess wire.Writer
+	hello.Password = make([]byte, wire.PasswordSize)
+	guess.Greeting(&hello, true)
+	turned := dial(t, m.address)
+	turned.write(guess)
+	if answer, _ := io.ReadAll(turned); len(answer) > 0 {
+		t.Error("a wrong password passed the queue")
+	}
+}
+
 func TestTheSuperDigestPassesEveryACL(t *testing.T) {
 	t.Parallel()
 	m := startEnsemble(t, 1, Config{SuperDigest: tree.DigestID([]byte("super:secret")).Name}).members[0]

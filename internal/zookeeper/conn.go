@@ -14,8 +14,6 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/auth/digestmd5"
 	"github.com/hyrax-data/hyrax/internal/platform"
-	"github.com/hyrax-data/hyrax/internal/record"
-	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/wait"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
@@ -164,26 +162,46 @@ func (c *conn) serveNext() bool {
 	switch {
 	case code != wire.OK:
 		return c.refuse(q.Xid, code, fmt.Sprintf("op %d: %v", q.Op, code))
-	case q.Op.Writes():
-		c.batch.Buffer(body)
-		c.frees = (c.batched == 0 || c.frees) && onlyDeletes(q)
-		if c.batched++; q.Op != wire.OpCloseSession {
-			return true
-		}
-		c.closing.Store(true)
-		c.settle()
+	case q.Op == wire.OpCloseSession:
+		c.closeSession(q.Xid, body)
 		return false
+	case q.Op.Writes():
+		c.addWrite(body, onlyDeletes(q))
+		return true
 	case q.Op != wire.OpPing && !c.settle():
 		return false
 	}
 	return c.answer(q)
 }
 
+func (c *conn) addWrite(packet []byte, frees bool) {
+	c.batch.Buffer(packet)
+	c.frees, c.batched = (c.batched == 0 || c.frees) && frees, c.batched+1
+}
+
+// closeSession answers once the session's nodes are gone.
+func (c *conn) closeSession(xid int32, packet []byte) {
+	if c.closing.Store(true); !c.settle() {
+		return
+	}
+	if c.server.countEphemerals(c.session) < tree.DrainStep {
+		c.addWrite(packet, true)
+		c.settle()
+	} else if c.server.drain(c.ctx, c.session, 0) == nil {
+		c.look(func(v *tree.View) {
+			if !v.LoadSession(c.session.ID, new(tree.Session)) { // or else another connection had taken it
+				c.reply.End(c.beginReply(xid, c.machine.zxid, wire.OK))
+				c.queueReply()
+			}
+		})
+	}
+}
+
 func onlyDeletes(q *wire.Request) bool {
 	if q.Op == wire.OpMulti {
 		return !slices.ContainsFunc(q.Steps, func(step wire.Request) bool { return step.Op != wire.OpDelete && step.Op != wire.OpCheck })
 	}
-	return q.Op == wire.OpDelete || q.Op == wire.OpCloseSession
+	return q.Op == wire.OpDelete
 }
 
 func (c *conn) refuseLarge(length int) bool {
@@ -235,12 +253,12 @@ func (c *conn) propose() {
 	}
 	c.out.send() // earlier replies need not wait for the disk
 	c.batches++
-	encoded := record.Append(make([]byte, 0, len(c.batch)+64), &command{
+	request := command{
 		kind: writeBatch, client: c.identities(), packets: string(c.batch),
 		session: tree.Session{ID: c.session.ID, Attachment: c.session.Attachment, Batches: c.batches},
-	})
-	cost, requests, began := int64(max(len(encoded), readBufferSize)), c.batched, c.server.clock()
-	proposal := replog.Proposal{Command: encoded, Version: CommandVersion, Frees: c.frees}
+	}
+	proposal := request.proposal(c.frees)
+	cost, requests, began := int64(max(len(proposal.Command), readBufferSize)), c.batched, c.server.clock()
 	if c.batch, c.batched = c.batch[:0], 0; cap(c.batch) > maxSpare {
 		c.batch = nil
 	}

@@ -8,22 +8,26 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/auth/digestmd5"
 	"github.com/hyrax-data/hyrax/internal/java"
+	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/record"
-	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
 )
 
 const (
 	// greetingTimeout also covers the SASL exchange of a connection that needs one.
-	greetingTimeout    = 10 * time.Second
-	strangersPerSecond = 50
-	maxGreeting        = 1 << 10
+	greetingTimeout = 10 * time.Second
+	// Those that have yet to prove anything get so many new sessions, and so many that they had, each second.
+	strangersPerSecond, returnsPerSecond = 50, 2000
+	// maxStrangersWait is well below the time that clients give a server, or else every turn would go to one that has left.
+	maxStrangersWait = 300 * time.Millisecond
+	maxGreeting      = 1 << 10
 	// A connection's identities go with each batch of its writes.
 	maxIdentities, maxIdentity = 32, 1 << 10
 
@@ -60,33 +64,43 @@ func (c *conn) greet() bool {
 	}
 	if c.barred == nil {
 		_ = c.socket.SetDeadline(time.Time{})
-	} else if !c.awaitStrangersTurn() {
+	} else if !c.awaitStrangersTurn(&hello) {
 		c.abort("too many clients that need SASL are connecting at once")
 		return false
 	}
 	c.counts.received.Add(1)
-	return c.attach(&hello)
+	// A client that has given up on this node may have taken its session elsewhere, and must keep it there.
+	return (hello.Session == 0 || !platform.HungUp(c.bareSocket())) && c.attach(&hello)
 }
 
-func (c *conn) awaitStrangersTurn() bool {
-	ctx, cancel := context.WithTimeout(c.ctx, greetingTimeout/2)
+func (c *conn) awaitStrangersTurn(hello *wire.Greeting) bool {
+	pace := c.server.strangers
+	c.look(func(v *tree.View) {
+		if s := new(tree.Session); v.LoadSession(hello.Session, s) && s.Admits(string(hello.Password)) {
+			pace = c.server.returns
+		}
+	})
+	ctx, cancel := context.WithTimeout(c.ctx, maxStrangersWait)
 	defer cancel()
-	return c.server.strangers.Wait(ctx) == nil
+	return pace.Wait(ctx) == nil
+}
+
+func (c *conn) bareSocket() net.Conn {
+	if secure, isTLS := c.socket.(*tls.Conn); isTLS {
+		return secure.NetConn()
+	}
+	return c.socket
 }
 
 // admit notes what the socket itself proves.
 func (c *conn) admit() error {
-	socket := c.socket
-	secure, isTLS := socket.(*tls.Conn)
-	if isTLS {
-		socket = secure.NetConn()
-	}
 	if admit := c.server.config.Admit; admit != nil {
-		c.barred = admit(socket)
+		c.barred = admit(c.bareSocket())
 	}
 	if c.barred != nil && c.server.barred.Add(1) > int64(c.server.maxConnections/4) {
 		return errors.New("a quarter of the node's connections are of clients that have yet to prove who they are")
 	}
+	secure, isTLS := c.socket.(*tls.Conn)
 	if !isTLS {
 		return nil
 	}
@@ -122,7 +136,7 @@ func (c *conn) attach(hello *wire.Greeting) bool {
 		_, _ = rand.Read(random[:]) // never fails
 		request.kind, request.session.ID, request.session.Password = openSession, int64(binary.BigEndian.Uint64(random[:])>>1|1), string(random[8:])
 	}
-	encoded, err := c.server.config.Group.Propose(c.ctx, replog.Proposal{Command: record.Encode(&request), Version: CommandVersion, Frees: c.barred == nil})
+	encoded, err := c.server.config.Group.Propose(c.ctx, request.proposal(c.barred == nil))
 	if err == nil {
 		err = record.Decode(encoded, &c.session)
 	}

@@ -71,8 +71,8 @@ func (s *Server) TakeImportStep(ctx context.Context, encoded *[]byte) (*[]byte, 
 	if err := record.Decode(*encoded, &step); err != nil {
 		return nil, fmt.Errorf("a step of an import: %w", err)
 	}
-	proposal := replog.Proposal{Command: record.Encode(&command{kind: importStep, packets: string(*encoded)}), Version: CommandVersion, Frees: step.Phase != tree.ImportNodes}
-	cursor, err := s.config.Group.Propose(ctx, proposal)
+	request := command{kind: importStep, packets: string(*encoded)}
+	cursor, err := s.config.Group.Propose(ctx, request.proposal(step.Phase != tree.ImportNodes))
 	return &cursor, err
 }
 

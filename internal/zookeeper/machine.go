@@ -12,7 +12,7 @@ import (
 )
 
 // CommandVersion is the version of the commands that a Machine applies.
-const CommandVersion = 1
+const CommandVersion = 2
 
 type commandKind uint8
 
@@ -23,7 +23,8 @@ const (
 	writeBatch                           // gives the reply packets
 	expireSession
 	perishNodes
-	importStep // in packets
+	importStep   // in packets
+	drainSession // from the path in packets; gives the next
 )
 
 // command is a change to the tree. Each kind uses only some of the fields.
@@ -33,8 +34,18 @@ type command struct {
 	client  []wire.ID
 	packets string // requests that write, as they came
 	// term is that of the leader which found a session silent. It may have been cut off, so no other acts on its word.
+	// It is 0 for a client's own wish.
 	term  uint64
 	paths []string
+}
+
+// proposal gives a command the oldest version that has its kind, so that the nodes of two releases can run together.
+func (c *command) proposal(frees bool) replog.Proposal {
+	p := replog.Proposal{Command: record.Append(make([]byte, 0, len(c.packets)+64), c), Version: 1, Frees: frees}
+	if c.kind == drainSession {
+		p.Version = 2
+	}
+	return p
 }
 
 func (c *command) Fields(codec *record.Codec) {
@@ -101,6 +112,14 @@ func (m *Machine) Apply(tx *replog.Tx, encoded []byte) (result []byte, err error
 	case expireSession:
 		if c.term == tx.Term() && m.tx.Expire(c.session.ID, c.session.Attachment) {
 			m.sessions = append(m.sessions, sessionChange{c.session, true})
+		}
+	case drainSession:
+		if c.term != 0 && c.term != tx.Term() {
+			break
+		}
+		session, next := m.tx.Drain(c.session.ID, c.session.Attachment, c.packets)
+		if result = []byte(next); session.ID != 0 {
+			m.sessions = append(m.sessions, sessionChange{session, next == ""})
 		}
 	case perishNodes:
 		for _, path := range c.paths {

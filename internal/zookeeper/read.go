@@ -19,7 +19,11 @@ func (c *conn) answer(q *wire.Request) bool {
 		err = group.Read(c.ctx, func(replog.Reader) error { return nil })
 	}
 	switch {
-	case err != nil || group.Stalled():
+	case err != nil:
+		c.abort(err.Error())
+		return false
+	case group.Stalled():
+		c.server.dismiss(errStalled)
 		return false
 	case q.Op == wire.OpAuth:
 		return c.addAuth(q)

@@ -43,6 +43,8 @@ type Settings struct {
 	Passwords map[string]string
 	// SuperDigest is the digest identity, as user:base64, that passes every ACL.
 	SuperDigest string
+	// ServerID is what conf shows. It defaults to the node's id.
+	ServerID uint64
 }
 
 func (s Settings) withDefaults(connections int) Settings {
@@ -69,13 +71,13 @@ type Config struct {
 
 // Server is one node's member of the ensemble.
 type Server struct {
-	config         Config
-	maxConnections int
-	started        time.Time
-	queued         atomic.Int64  // bytes in every outbox
-	strangers      *rate.Limiter // paces the sessions of those that have yet to prove anything
-	barred         atomic.Int64  // the connections that have yet to prove anything
-	logRefusal     rate.Sometimes
+	config             Config
+	maxConnections     int
+	started            time.Time
+	queued             atomic.Int64  // bytes in every outbox
+	strangers, returns *rate.Limiter // paces the sessions of those that have yet to prove anything
+	barred             atomic.Int64  // the connections that have yet to prove anything
+	logRefusal         rate.Sometimes
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -106,7 +108,7 @@ func Start(config Config) *Server {
 		config.Now = time.Now
 	}
 	s.config, s.logRefusal.Interval = config, time.Second
-	s.strangers = rate.NewLimiter(strangersPerSecond, strangersPerSecond)
+	s.strangers, s.returns = rate.NewLimiter(strangersPerSecond, strangersPerSecond), rate.NewLimiter(returnsPerSecond, returnsPerSecond)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	touchMethod.Handle(config.Mesh.Server(), s.takeTouches)
 	s.workers.Go(s.reportTouches)

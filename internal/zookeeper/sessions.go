@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hyrax-data/hyrax/internal/record"
 	"github.com/hyrax-data/hyrax/internal/replog"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/wait"
@@ -152,12 +151,30 @@ func (s *Server) reportTouches() {
 		if err == nil && len(ids) > 0 && !s.config.Machine.liveness.touch(ids) {
 			_, err = touchMethod.Call(s.ctx, group.ToLeader(), &ids)
 		}
-		if errors.Is(err, replog.ErrNoLeader) || group.Stalled() {
-			attached.endAll("")
+		if errors.Is(err, replog.ErrNoLeader) {
+			s.dismiss(err)
+		} else if group.Stalled() {
+			s.dismiss(errStalled)
 		}
 		for i := 0; err == nil && i < len(heard); i++ {
 			heard[i].vouched.Store(int64(began))
 		}
+	}
+}
+
+var errStalled = errors.New("the node has applied nothing for 2 s; look at its disk and its load")
+
+// dismiss sends every client to look for another node.
+func (s *Server) dismiss(cause error) {
+	closed := 0
+	s.config.Machine.attached.each(func(c *conn) {
+		if c.ctx.Err() == nil {
+			c.abort("")
+			closed++
+		}
+	})
+	if closed > 0 {
+		s.config.Logger.Warn("closed every ZooKeeper connection", "connections", closed, "reason", cause)
 	}
 }
 
@@ -182,9 +199,9 @@ func (s *Server) lead(ctx context.Context) {
 	if s.loadLeases() != nil {
 		return
 	}
-	var sweeper sync.WaitGroup
-	defer sweeper.Wait()
-	sweeper.Go(func() {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() {
 		for wait.Sleep(ctx, s.config.SweepInterval) {
 			s.sweep(ctx)
 		}
@@ -197,9 +214,39 @@ func (s *Server) lead(ctx context.Context) {
 			return
 		case <-steps.C:
 		}
+		// An expiry that fails is tried again after another timeout.
+		deleting := 0
 		for _, session := range m.liveness.advance(s.step()) {
-			expiry := record.Encode(&command{kind: expireSession, session: session, term: term})
-			_ = group.StartProposal(ctx, replog.Proposal{Command: expiry, Version: CommandVersion, Frees: true}, func([]byte, error) {}) // or else after another timeout
+			expiry := command{kind: expireSession, session: session, term: term}
+			switch nodes := s.countEphemerals(session); {
+			case nodes >= tree.DrainStep:
+				workers.Go(func() { _ = s.drain(ctx, session, term) })
+			case deleting+nodes >= tree.DrainStep: // other commands get their turn
+				_, _ = group.Propose(ctx, expiry.proposal(true))
+				deleting = 0
+			default:
+				_ = group.StartProposal(ctx, expiry.proposal(true), func([]byte, error) {})
+				deleting += nodes
+			}
+		}
+	}
+}
+
+func (s *Server) countEphemerals(session tree.Session) (count int) {
+	_ = s.config.Group.ReadLocal(func(r replog.Reader) error { // a group that has stopped takes no command either
+		count = (&tree.View{Reader: r}).CountEphemerals(session.ID)
+		return nil
+	})
+	return count
+}
+
+// drain ends a session with so many nodes that one command for all would hold up every other client.
+func (s *Server) drain(ctx context.Context, session tree.Session, term uint64) error {
+	step := command{kind: drainSession, session: tree.Session{ID: session.ID, Attachment: session.Attachment}, term: term}
+	for {
+		next, err := s.config.Group.Propose(ctx, step.proposal(true))
+		if step.packets = string(next); err != nil || len(next) == 0 {
+			return err
 		}
 	}
 }
@@ -226,7 +273,7 @@ func (s *Server) sweep(ctx context.Context) {
 			return nil
 		})
 		if err == nil && len(perish.paths) > 0 {
-			_, err = s.config.Group.Propose(ctx, replog.Proposal{Command: record.Encode(&perish), Version: CommandVersion, Frees: true})
+			_, err = s.config.Group.Propose(ctx, perish.proposal(true))
 		}
 		if err != nil || len(perish.paths) < perishBatch {
 			return

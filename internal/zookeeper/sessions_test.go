@@ -1,9 +1,14 @@
 package zookeeper
 
 import (
+	"net"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/replog"
+	"github.com/hyrax-data/hyrax/internal/zookeeper/tree"
 	"github.com/hyrax-data/hyrax/internal/zookeeper/wire"
 )
 
@@ -36,6 +41,67 @@ func TestOnlyASilentSessionExpires(t *testing.T) {
 	if !live.has("/live") {
 		t.Error("a session that was in touch lost its node")
 	}
+}
+
+func TestASessionWithManyNodesEndsInSteps(t *testing.T) {
+	t.Parallel()
+	e := startEnsemble(t, 3, Config{MinSessionTimeout: 2 * time.Second})
+	watcher := connect(t, e.members[1])
+	fill := func(c *rawClient) {
+		nodes := wire.Request{Op: wire.OpMulti}
+		for range 2*tree.DrainStep + 1 {
+			nodes.Steps = append(nodes.Steps, create("/dir/", wire.EphemeralSequential))
+		}
+		c.do(nodes)
+	}
+	children := func() int {
+		return len(watcher.do(wire.Request{Op: wire.OpSync, Path: "/"}, wire.Request{Op: wire.OpGetChildren, Path: "/dir"}).Texts())
+	}
+	before := watcher.do(create("/dir", 0), create("/dir/lasting", 0)).zxid
+	closing := connect(t, e.members[2])
+	fill(closing)
+	if steps := closing.do(wire.Request{Op: wire.OpCloseSession}).zxid - before - 2; steps != 3 || children() != 1 {
+		t.Errorf("after %d steps there are %d nodes", steps, children())
+	}
+	fill(dial(t, e.members[2].address).greet(wire.Greeting{}))
+	eventually(t, "a silent one's nodes go", func() bool { return children() == 1 })
+
+	halfway := connect(t, e.members[2])
+	fill(halfway)
+	var step command
+	must(t, e.members[2].config.Group.ReadLocal(func(r replog.Reader) error {
+		step.kind = drainSession
+		(&tree.View{Reader: r}).LoadSession(halfway.session.Session, &step.session)
+		return nil
+	}))
+	_, err := e.members[2].config.Group.Propose(t.Context(), step.proposal(true))
+	if must(t, err); dial(t, e.members[1].address).greet(halfway.session).session.Timeout != 0 {
+		t.Error("a session that has lost some of its nodes came back")
+	}
+	e.network.Isolate(e.members[0].id)
+	eventually(t, "a new leader finishes the work", func() bool { return children() == 1 })
+}
+
+func TestAGreetingThatWasAbandonedTakesNoSession(t *testing.T) {
+	if t.Parallel(); runtime.GOOS != "linux" {
+		t.Skip("only Linux tells that a client has hung up")
+	}
+	var frozen sync.Mutex
+	m := startEnsemble(t, 1, Config{Admit: func(net.Conn) error {
+		frozen.Lock()
+		defer frozen.Unlock()
+		return nil
+	}}).members[0]
+	c := connect(t, m)
+	var hello wire.Writer
+	hello.Greeting(&c.session, true)
+	frozen.Lock()
+	abandoned := dial(t, m.address)
+	abandoned.write(hello)
+	must(t, abandoned.Conn.(*net.TCPConn).CloseWrite())
+	frozen.Unlock()
+	abandoned.wantEnd()
+	c.do(create("/still-mine", wire.Ephemeral))
 }
 
 func TestASessionNeedsItsPasswordAndItsEnsemble(t *testing.T) {

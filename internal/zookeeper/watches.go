@@ -10,10 +10,10 @@ import (
 
 const (
 	// maxWatchBytes bounds a connection's watches, each of which counts as its path and watchOverhead.
-	maxWatchBytes = 128 << 20
+	maxWatchBytes = 384 << 20
 	// While all connections' watches take maxAllWatchBytes, the bound is crowdedWatchBytes.
-	maxAllWatchBytes, crowdedWatchBytes = 512 << 20, 64 << 10
-	watchOverhead                       = 128
+	maxAllWatchBytes, crowdedWatchBytes = 1 << 30, 192 << 10
+	watchOverhead                       = 384
 )
 
 // watchKinds is a set of wire.WatchKind.
@@ -96,9 +96,9 @@ func (t *watchTable) add(c *conn, path string, kind watchKinds) {
 	switch old := c.watcher.paths[path]; {
 	case old&kind != 0:
 	case c.watcher.bytes > maxWatchBytes:
-		c.abort("its watches take over 128 MiB; watch a subtree instead")
+		c.abort("its watches take over 384 MiB; watch a subtree instead")
 	case c.watcher.bytes > crowdedWatchBytes && t.bytes > maxAllWatchBytes:
-		c.abort("the watches on this node take over 512 MiB; watch subtrees instead, or add nodes")
+		c.abort("the watches on this node take over 1 GiB; watch subtrees instead, or add nodes")
 	default:
 		t.set(c, strings.Clone(path), old|kind)
 	}

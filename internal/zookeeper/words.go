@@ -206,7 +206,7 @@ func (r *report) monitor() {
 func (r *report) settings() {
 	s := &r.config.Settings
 	r.printf("clientPort=%d\ntickTime=%d\nmaxClientCnxns=%d\nminSessionTimeout=%d\nmaxSessionTimeout=%d\nserverId=%d\n", r.port,
-		s.Tick.Milliseconds(), s.MaxConnectionsPerHost, s.MinSessionTimeout.Milliseconds(), s.MaxSessionTimeout.Milliseconds(), uint64(r.config.Mesh.Self()))
+		s.Tick.Milliseconds(), s.MaxConnectionsPerHost, s.MinSessionTimeout.Milliseconds(), s.MaxSessionTimeout.Milliseconds(), cmp.Or(s.ServerID, uint64(r.config.Mesh.Self())))
 }
 
 // lastRequest packs an op and an xid, so that they are stored together.

@@ -83,7 +83,7 @@ func (s *shell) connect() error {
 	if errors.Is(err, wire.AuthFailed) {
 		return fmt.Errorf("%w.\nCheck %s and %s, or the JAAS file", err, userVariable, passwordVariable)
 	} else if err != nil {
-		return fmt.Errorf("KeeperErrorCode = ConnectionLoss: %w.\nCheck that ZooKeeper is up there; -waitforconnection waits for it", err)
+		return fmt.Errorf("KeeperErrorCode = ConnectionLoss: %w.\nCheck that ZooKeeper is up there, and that both sides agree on TLS; -waitforconnection waits for it", err)
 	}
 	s.zk = zk
 	zk.AwaitNotices()

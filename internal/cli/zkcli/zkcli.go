@@ -91,7 +91,7 @@ func Main(ctx context.Context, env tool.Env, args []string) int {
 }
 
 func clientConfig(o options) (client.Config, error) {
-	given, err := zoocfg.ReadClient(o.settings, os.Getenv("CLIENT_JVMFLAGS"))
+	given, err := zoocfg.ReadClient(o.settings, os.Getenv("CLIENT_JVMFLAGS")+" "+os.Getenv("JVMFLAGS"))
 	config := client.Config{Servers: o.servers, Timeout: o.timeout, User: given.User, Password: given.Password, TLS: given.TLS}
 	if user := os.Getenv(userVariable); user != "" {
 		config.User, config.Password = user, os.Getenv(passwordVariable)

@@ -58,7 +58,7 @@ type Config struct {
 	Timeout time.Duration // of the session; the server may choose another
 	// User and Password, if set, are proved by SASL's DIGEST-MD5.
 	User, Password string
-	TLS            *tls.Config // nil for none
+	TLS            func(host string) *tls.Config // nil for none
 	// Dial defaults to platform.Dial.
 	Dial    func(ctx context.Context, address string) (net.Conn, error)
 	OnState func(State)

@@ -49,9 +49,8 @@ func (c *Client) open(ctx context.Context, address string) (*conn, error) {
 		return nil, err
 	}
 	if c.config.TLS != nil {
-		config := c.config.TLS.Clone()
-		config.ServerName, _, _ = net.SplitHostPort(address) // it was just dialled
-		socket = tls.Client(socket, config)
+		host, _, _ := net.SplitHostPort(address) // it was just dialled
+		socket = tls.Client(socket, c.config.TLS(host))
 	}
 	n := &conn{client: c, socket: socket, in: bufio.NewReaderSize(socket, bufferSize)}
 	keep, since := context.AfterFunc(ctx, n.close), c.zxid

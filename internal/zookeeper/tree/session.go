@@ -30,6 +30,11 @@ func (s *Session) Fields(c *record.Codec) {
 	record.Number(c, &s.Batches)
 }
 
+// Admits reports whether a connection with a password may take the session.
+func (s *Session) Admits(password string) bool {
+	return s.Attachment != Draining && subtle.ConstantTimeCompare([]byte(s.Password), []byte(password)) == 1
+}
+
 // LoadSession fills s with a session, if it lives.
 func (v *View) LoadSession(id int64, s *Session) bool {
 	*s = Session{}
@@ -47,22 +52,34 @@ func (v *View) Sessions() (sessions []Session) {
 }
 
 // Ephemerals returns the paths of a session's nodes that start with a prefix.
-func (v *View) Ephemerals(session int64, prefix string) (paths []string) {
+func (v *View) Ephemerals(session int64, prefix string) []string {
 	if trimmed := strings.TrimSpace(prefix); trimmed == "" || trimmed == "/" {
 		prefix = ""
 	}
-	v.Reader.Scan(append(sessionKey(ephemeralSpace, session), prefix...), nil, func(key, _ []byte) bool {
+	return v.ephemerals(session, prefix, "", math.MaxInt)
+}
+
+func (v *View) ephemerals(session int64, prefix, from string, limit int) (paths []string) {
+	key := func(path string) []byte { return append(sessionKey(ephemeralSpace, session), path...) }
+	v.Reader.Scan(key(prefix), key(from), func(key, _ []byte) bool {
 		paths = append(paths, string(key[1+binary.Size(session):]))
-		return true
+		return len(paths) < limit
 	})
 	return paths
+}
+
+// DrainStep is how many nodes a step of Drain deletes. A session with fewer can end at once.
+const DrainStep = 1000
+
+// CountEphemerals counts a session's nodes, up to DrainStep.
+func (v *View) CountEphemerals(session int64) int {
+	return len(v.ephemerals(session, "", "", DrainStep))
 }
 
 // Attach gives a session to a new connection, with a new timeout, and returns it.
 // If fresh is set the session must not exist, and otherwise it must, with that password.
 func (t *Tx) Attach(s Session, fresh bool) (attached Session, ok bool) {
-	if found := t.LoadSession(s.ID, &attached); found == fresh || s.ID == 0 ||
-		found && subtle.ConstantTimeCompare([]byte(attached.Password), []byte(s.Password)) != 1 {
+	if found := t.LoadSession(s.ID, &attached); found == fresh || s.ID == 0 || found && !attached.Admits(s.Password) {
 		return Session{}, false
 	}
 	if t.totals.Zxid++; fresh {
@@ -93,11 +110,37 @@ func (t *Tx) Expire(id, attachment int64) (ended bool) {
 	return ended
 }
 
-func (t *Tx) endSession(id int64) {
-	for _, path := range t.Ephemerals(id, "") {
+// Draining is the attachment of a session that is ending. No connection has it, or can take it.
+const Draining = -1
+
+// Drain is Expire in steps, each with its own zxid. It takes the path from which to go on, and returns the next, or "" once the session
+// is gone. It also returns the session, which has the ID 0 if the step did nothing. Until the end its timeout is short, so that a
+// leader takes over from a caller that has stopped.
+func (t *Tx) Drain(id, attachment int64, from string) (s Session, next string) {
+	const timeout = 1000
+	if !t.LoadSession(id, &s) || s.Attachment != attachment && s.Attachment != Draining {
+		return Session{}, ""
+	}
+	t.totals.Zxid++
+	paths := t.ephemerals(id, "", from, DrainStep)
+	if len(paths) < DrainStep {
+		t.endSession(id)
+		return s, ""
+	}
+	t.removeAll(paths)
+	t.session = Session{ID: id, Timeout: timeout, Attachment: Draining}
+	return t.session, paths[len(paths)-1]
+}
+
+func (t *Tx) removeAll(paths []string) {
+	for _, path := range paths {
 		t.Load(path, &t.node)
 		t.remove(path, &t.node)
 	}
+}
+
+func (t *Tx) endSession(id int64) {
+	t.removeAll(t.Ephemerals(id, ""))
 	t.store.Delete(sessionKey(sessionSpace, id))
 	t.totals.Sessions--
 }

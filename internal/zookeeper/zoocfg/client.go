@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,8 +15,8 @@ import (
 
 // Client is what the settings of Apache's client say about reaching a server.
 type Client struct {
-	TLS            *tls.Config // nil for none
-	User, Password string      // for SASL
+	TLS            func(host string) *tls.Config // nil for none
+	User, Password string                        // for SASL
 }
 
 // ReadClient reads a client's properties file, unless path is empty, and the -D options among its JVM flags.
@@ -30,8 +31,8 @@ func ReadClient(path, jvmFlags string) (c Client, err error) {
 	if err != nil {
 		return c, err
 	}
-	if r.truth("sasl.client", true) {
-		r.jaas(cmp.Or(r.text("sasl.clientconfig"), "Client"), func(options map[string]string) error {
+	if section := r.text("sasl.clientconfig"); r.truth("sasl.client", true) {
+		r.jaas(cmp.Or(section, "Client"), section == "", func(options map[string]string) error {
 			if c.User, c.Password = options["username"], options["password"]; c.User == "" {
 				return errors.New(`it names no user. Add username="NAME" password="PASSWORD", or leave the setting out`)
 			}
@@ -39,9 +40,8 @@ func ReadClient(path, jvmFlags string) (c Client, err error) {
 		})
 	}
 	if r.truth("client.secure", false) {
-		r.readClientTLS()
+		c.TLS = r.readClientTLS()
 	}
-	c.TLS = r.TLS
 	return c, errors.Join(r.problems...)
 }
 
@@ -56,7 +56,7 @@ func (r *reader) truth(key string, otherwise bool) bool {
 	return strings.EqualFold(given, "true")
 }
 
-func (r *reader) readClientTLS() {
+func (r *reader) readClientTLS() func(host string) *tls.Config {
 	r.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
 	if r.left["ssl.keyStore.location"] != "" {
 		r.keyStore("")
@@ -64,19 +64,39 @@ func (r *reader) readClientTLS() {
 	if r.left["ssl.trustStore.location"] != "" {
 		r.TLS.RootCAs = r.trustStore("")
 	}
-	if r.versions(); !r.truth("ssl.hostnameVerification", true) {
-		r.TLS.InsecureSkipVerify, r.TLS.VerifyConnection = true, r.verifyChain
-	}
+	r.versions()
+	checkName := r.truth("ssl.hostnameVerification", true)
 	for _, key := range slices.Sorted(maps.Keys(r.left)) {
 		if strings.HasPrefix(key, "ssl.") {
 			r.judge(key, r.left[key])
 		}
 	}
+	return func(host string) *tls.Config {
+		config := r.TLS.Clone()
+		config.ServerName, config.InsecureSkipVerify = host, true
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			if err := verifyChain(state, config.RootCAs); err != nil || !checkName {
+				return err
+			}
+			return verifyName(state.PeerCertificates[0], host)
+		}
+		return config
+	}
 }
 
-// verifyChain checks all of a server's certificate but its name.
-func (r *reader) verifyChain(state tls.ConnectionState) error {
-	options := x509.VerifyOptions{Roots: r.TLS.RootCAs, Intermediates: x509.NewCertPool()}
+// verifyName takes the common name of a certificate that lists no host name, as Java does.
+func verifyName(certificate *x509.Certificate, host string) error {
+	if len(certificate.DNSNames) == 0 && strings.EqualFold(certificate.Subject.CommonName, host) {
+		return nil
+	}
+	if err := certificate.VerifyHostname(host); err != nil {
+		return fmt.Errorf("%w; name the server as its certificate does, or set zookeeper.ssl.hostnameVerification=false", err)
+	}
+	return nil
+}
+
+func verifyChain(state tls.ConnectionState, roots *x509.CertPool) error {
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
 	for _, certificate := range state.PeerCertificates[1:] {
 		options.Intermediates.AddCert(certificate)
 	}

@@ -17,11 +17,12 @@ var (
 	jaasToken  = regexp.MustCompile(`(?s)//[^\r\n]*|/\*.*?\*/|"(?:[^"\\\r\n]|\\.)*"|'[^'\r\n]*'|[\pL\pN_$.*-]+|\S`)
 	jaasEscape = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n", `\t`, "\t", `\r`, "\r")
 
+	errNoSection  = errors.New("it has no section")
 	errJAASSyntax = errors.New(`it must hold sections such as Server { org.apache.zookeeper.server.auth.DigestLoginModule required user_NAME="PASSWORD"; };`)
 )
 
-// jaas gives use the options in a section of the JAAS file, if one is named.
-func (r *reader) jaas(section string, use func(options map[string]string) error) {
+// jaas gives use the options in a section of the JAAS file, if one is named. An optional section may be missing.
+func (r *reader) jaas(section string, optional bool, use func(options map[string]string) error) {
 	path := r.path(jaasKey)
 	if path == "" {
 		return
@@ -34,7 +35,7 @@ func (r *reader) jaas(section string, use func(options map[string]string) error)
 	if err == nil {
 		err = use(options)
 	}
-	if err != nil {
+	if err != nil && (!optional || !errors.Is(err, errNoSection)) {
 		r.refuse(jaasKey, path, err.Error())
 	}
 }
@@ -56,7 +57,7 @@ func parseJAAS(text, section string) (map[string]string, error) {
 			tokens = tokens[1:]
 		}
 	}
-	return nil, fmt.Errorf("it has no section %s. Add one, or leave the setting out", section)
+	return nil, fmt.Errorf("%w %s. Add one, or leave the setting out", errNoSection, section)
 }
 
 func parseModules(tokens []string) (map[string]string, error) {

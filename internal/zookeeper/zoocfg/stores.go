@@ -110,7 +110,11 @@ func (s store) authorities() (pool *x509.CertPool, err error) {
 	switch s.format {
 	case pkcs12Format:
 		var authorities []*x509.Certificate
-		authorities, err = pkcs12.DecodeTrustStore(s.content, s.password)
+		if _, own, others, keyErr := pkcs12.DecodeChain(s.content, s.password); keyErr != nil {
+			authorities, err = pkcs12.DecodeTrustStore(s.content, s.password)
+		} else if authorities = append(authorities, own); len(others) > 0 { // the key's chain is not trusted, and looks the same
+			err = errors.New("it holds a key beside other certificates. Put those to trust in a store of their own with keytool -importcert, or convert it to JKS")
+		}
 		for _, authority := range authorities {
 			pool.AddCert(authority)
 		}
@@ -126,7 +130,7 @@ func (s store) authorities() (pool *x509.CertPool, err error) {
 	return pool, err
 }
 
-// jksAsPEM returns the first key with its chain, and the trusted certificates.
+// jksAsPEM returns the first key with its chain, and the trusted certificates, which in Java include each key's own.
 func (s store) jksAsPEM() (identity, trusted []byte, err error) {
 	jks := keystore.New(keystore.WithOrderedAliases())
 	if err := jks.Load(bytes.NewReader(s.content), []byte(s.password)); err != nil {
@@ -138,7 +142,10 @@ func (s store) jksAsPEM() (identity, trusted []byte, err error) {
 	for _, alias := range jks.Aliases() {
 		if entry, err := jks.GetTrustedCertificateEntry(alias); err == nil {
 			trusted = appendBlock(trusted, "CERTIFICATE", entry.Certificate.Content)
-		} else if entry, err := jks.GetPrivateKeyEntry(alias, []byte(s.password)); err == nil && identity == nil {
+		} else if chain, _ := jks.GetPrivateKeyEntryCertificateChain(alias); len(chain) > 0 {
+			trusted = appendBlock(trusted, "CERTIFICATE", chain[0].Content)
+		}
+		if entry, err := jks.GetPrivateKeyEntry(alias, []byte(s.password)); err == nil && identity == nil {
 			identity = appendBlock(nil, "PRIVATE KEY", entry.PrivateKey)
 			for _, certificate := range entry.CertificateChain {
 				identity = appendBlock(identity, "CERTIFICATE", certificate.Content)

@@ -29,6 +29,9 @@ func (r *reader) readTLS() {
 func (r *reader) versions() {
 	const key = "ssl.enabledProtocols"
 	given := r.text(key)
+	if protocol := r.left["ssl.protocol"]; given == "" && strings.HasPrefix(protocol, "TLSv1.") {
+		given = r.text("ssl.protocol")
+	}
 	if given == "" {
 		return
 	}

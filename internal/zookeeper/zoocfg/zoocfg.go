@@ -201,7 +201,7 @@ func (r *reader) identities() {
 	if r.SuperDigest = r.text(key); r.SuperDigest != "" && !digestPattern.MatchString(r.SuperDigest) {
 		r.problems = append(r.problems, fmt.Errorf("the setting %s must be USER, a colon, and the base64 of the SHA-1 of USER:PASSWORD", key))
 	}
-	r.jaas(cmp.Or(r.text("sasl.serverconfig"), "Server"), func(options map[string]string) (err error) {
+	r.jaas(cmp.Or(r.text("sasl.serverconfig"), "Server"), false, func(options map[string]string) (err error) {
 		r.Passwords, err = usersIn(options)
 		return err
 	})

@@ -136,7 +136,8 @@ func TestKeyAndTrustStores(t *testing.T) {
 	}
 	trusted := x509.NewCertPool()
 	trusted.AddCert(leaf)
-	for _, kind := range []string{"pem", "p12"} {
+	files["key.pkcs12"], files["trust.pkcs12"] = files["key.p12"], files["key.p12"] // one file for both
+	for _, kind := range []string{"pem", "p12", "pkcs12"} {
 		files[Name] = "secureClientPort=2281\nssl.enabledProtocols=TLSv1.3\nssl.keyStore.password=changeit\nssl.trustStore.passwordPath=DIR/password\n" +
 			"ssl.keyStore.location=DIR/key." + kind + "\nssl.trustStore.location=DIR/trust." + kind
 		got, _, err := read(t, "", files)
