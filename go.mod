@@ -8,6 +8,7 @@ require (
 	github.com/cockroachdb/datadriven v1.0.3
 	github.com/cockroachdb/pebble/v2 v2.1.7
 	github.com/colinmarc/hdfs/v2 v2.14.0
+	github.com/dsnet/compress v0.0.1
 	github.com/fxamacker/cbor/v2 v2.10.0
 	github.com/go-zookeeper/zk v1.0.4
 	github.com/gofrs/flock v0.13.2
@@ -15,6 +16,7 @@ require (
 	github.com/klauspost/compress v1.21.1
 	github.com/magiconair/properties v1.19.0
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.1
+	github.com/pierrec/lz4/v4 v4.2.1
 	github.com/planetscale/vtprotobuf v0.6.1
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/schollz/progressbar/v3 v3.19.1

@@ -167,6 +167,7 @@ type Block struct {
 type Replica struct {
 	Host string
 	Node string // the DataNode's UUID
+	Rack string
 }
 
 // Blocks returns the file's blocks, in order.
@@ -177,7 +178,7 @@ func (f *File) Blocks() []Block {
 	for i, block := range f.blocks {
 		blocks[i] = Block{Offset: int64(block.GetOffset()), Length: int64(block.GetB().GetNumBytes())}
 		for _, node := range block.GetLocs() {
-			blocks[i].Replicas = append(blocks[i].Replicas, Replica{Host: node.GetId().GetHostName(), Node: node.GetId().GetDatanodeUuid()})
+			blocks[i].Replicas = append(blocks[i].Replicas, Replica{Host: node.GetId().GetHostName(), Node: node.GetId().GetDatanodeUuid(), Rack: node.GetLocation()})
 		}
 	}
 	return blocks

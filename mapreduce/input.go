@@ -25,6 +25,9 @@ type input struct {
 	err          error
 	whole        bool // files are not split
 	decompresses bool // a file's suffix names its codec
+	lines        bool // bzip2 can be split
+	combined     bool
+	linesPerTask int  // if positive, that is what a split holds
 	generated    bool // there are no files, but the numbers up to rows
 	rows         int64
 	previous     *OutputFormat // there are no files, but the step before
@@ -36,25 +39,50 @@ func (f InputFormat[K, V]) Whole() InputFormat[K, V] {
 	return f
 }
 
+// Combined returns the same format, with small files shared out among few tasks, by node and then by rack.
+// Task.Split names the file that is being read.
+func (f InputFormat[K, V]) Combined() InputFormat[K, V] {
+	f.combined = true
+	return f
+}
+
 // FileInput returns a format of your own. Read gets a whole file, positioned at its start, and
 // must yield the records that belong to t.Split, until yield returns false.
 func FileInput[K, V any](read func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error) InputFormat[K, V] {
-	return InputFormat[K, V]{read: func(t *Task, yield func(K, V) bool) (err error) {
-		var file io.ReadSeekCloser
-		if t.split.Staged {
-			file, err = t.engine.OpenStaged(t.split.File)
-		} else {
-			file, err = t.engine.Open(t.split.Path)
+	return InputFormat[K, V]{read: func(t *Task, yield func(K, V) bool) error {
+		if len(t.work) == 1 {
+			return t.withFile(func(file io.ReadSeeker) error { return read(t, file, yield) })
 		}
-		if err != nil {
-			return err
+		wanted := true
+		watched := func(key K, value V) bool {
+			wanted = yield(key, value)
+			return wanted
 		}
-		defer file.Close()
-		metered := &meteredFile{ReadSeeker: file, task: t}
-		err = read(t, metered, yield)
-		t.Counter("File Input Format Counters", "Bytes Read").Add(metered.read)
-		return err
+		for i := 0; i < len(t.work) && wanted && t.proceed(0); i++ {
+			t.piece.Store(int64(i))
+			if err := t.withFile(func(file io.ReadSeeker) error { return read(t, file, watched) }); err != nil {
+				return t.inFile(err)
+			}
+		}
+		return nil
 	}}
+}
+
+func (t *Task) withFile(read func(io.ReadSeeker) error) (err error) {
+	var file io.ReadSeekCloser
+	if at := t.current(); at.Staged {
+		file, err = t.engine.OpenStaged(at.File)
+	} else {
+		file, err = t.engine.Open(at.Path)
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	metered := &meteredFile{ReadSeeker: file, task: t}
+	err = read(metered)
+	t.Counter("File Input Format Counters", "Bytes Read").Add(metered.read)
+	return err
 }
 
 type meteredFile struct {
@@ -66,27 +94,50 @@ type meteredFile struct {
 func (f *meteredFile) Read(p []byte) (int, error) {
 	n, err := f.ReadSeeker.Read(p)
 	f.read += int64(n)
-	f.task.engine.SetProgress(min(1, float64(f.read)/float64(max(1, f.task.split.Length))))
+	t := f.task
+	t.engine.SetProgress((float64(t.piece.Load()) + min(1, float64(f.read)/float64(max(1, t.Split().Length)))) / float64(len(t.work)))
 	return n, err
 }
 
-// streamInput is FileInput for formats whose files may be compressed. Such a file is one split,
-// and read gets it decompressed.
-func streamInput[K, V any](read func(t *Task, file io.ReadSeeker, start, length int64, yield func(K, V) bool) error) InputFormat[K, V] {
-	format := FileInput(func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error {
-		c := codec.ForFile(t.split.Path)
-		if c == nil || t.split.Length == 0 {
-			return read(t, file, t.split.Start, t.split.Length, yield)
-		}
-		plain, err := c.NewReader(file)
-		if err != nil {
-			return fmt.Errorf("it is not in the %s format: %w", c.Name, err)
-		}
-		defer plain.Close()
-		return read(t, decompressed{plain, c}, 0, math.MaxInt64/2, yield)
-	})
+// streamInput is FileInput for formats whose files may be compressed.
+func streamInput[K, V any](read func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error) InputFormat[K, V] {
+	format := FileInput(read)
 	format.decompresses = true
 	return format
+}
+
+// plainRange returns what a task reads of a file. One that is compressed is one split, and is decompressed.
+func plainRange(split Split, file io.ReadSeeker) (plain io.ReadSeeker, start, length int64, err error) {
+	c := codec.ForFile(split.Path)
+	if c == nil || split.Length == 0 {
+		return file, split.Start, split.Length, nil
+	}
+	stream, err := c.NewReader(file)
+	if err != nil {
+		return nil, 0, 0, fmt.Errorf("it is not in the %s format: %w", c.Name, err)
+	}
+	return decompressed{stream, c}, 0, math.MaxInt64 / 2, nil
+}
+
+func (t *Task) openLines(file io.ReadSeeker) (*text.Reader, error) {
+	skipFrom, err := t.Settings().Int(maxLineKey, 0)
+	if err != nil {
+		return nil, err
+	}
+	options, at := lineOptions(t.Settings()), t.current()
+	if options.SkipFrom, options.Limit = int(min(skipFrom, math.MaxInt32)), t.recordLimit(); at.Bzip2 {
+		return text.NewBzip2Reader(file, at.Start, at.Length, options)
+	}
+	plain, start, length, err := plainRange(at.Split, file)
+	if err != nil {
+		return nil, err
+	}
+	return text.NewSplitReader(plain, start, length, options)
+}
+
+func lineOptions(settings Settings) text.Options {
+	delimiter, _ := settings.Lookup("textinputformat.record.delimiter")
+	return text.Options{Delimiter: []byte(delimiter)}
 }
 
 // decompressed is a stream that is only ever asked to seek to where it begins.
@@ -109,14 +160,8 @@ func (decompressed) Seek(int64, int) (int64, error) { return 0, nil }
 func (t *Task) recordLimit() int { return max(t.engine.Spec.MemoryMB<<20/8, 8<<20) }
 
 func lineInput[K, V any](convert func(t *Task, yield func(K, V) bool) func(offset int64, line []byte) bool) InputFormat[K, V] {
-	return streamInput(func(t *Task, file io.ReadSeeker, start, length int64, yield func(K, V) bool) error {
-		skipFrom, err := t.Settings().Int(maxLineKey, 0)
-		if err != nil {
-			return err
-		}
-		delimiter, _ := t.Settings().Lookup("textinputformat.record.delimiter")
-		options := text.Options{Delimiter: []byte(delimiter), SkipFrom: int(min(skipFrom, math.MaxInt32)), Limit: t.recordLimit()}
-		lines, err := text.NewSplitReader(file, start, length, options)
+	format := streamInput(func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error {
+		lines, err := t.openLines(file)
 		if err != nil {
 			return err
 		}
@@ -130,14 +175,26 @@ func lineInput[K, V any](convert func(t *Task, yield func(K, V) bool) func(offse
 		}
 		return lines.Err()
 	})
+	format.lines = true
+	return format
 }
 
 // Text reads lines that end with LF, CRLF or CR, or with the setting textinputformat.record.delimiter.
-// The key is the line's offset in its file. Files named .gz, .bz2, .zst and .deflate are decompressed.
+// The key is the line's offset in its file. Files named .gz, .bz2, .zst, .snappy, .lz4 and .deflate
+// are decompressed. A large .bz2 is split, and its keys then rise through it but are no offsets.
 func Text() InputFormat[int64, string] {
 	return lineInput(func(_ *Task, yield func(int64, string) bool) func(int64, []byte) bool {
 		return func(offset int64, line []byte) bool { return yield(offset, chunk.String(line)) }
 	})
+}
+
+// NLine is Text with a task for every n lines, for inputs whose lines each name much work.
+func NLine(n int) InputFormat[int64, string] {
+	format := Text()
+	if format.linesPerTask = n; n < 1 {
+		format.err = fmt.Errorf("a task cannot have %d lines: give 1 or more", n)
+	}
+	return format
 }
 
 // KeyValueText is Text with each line cut at its first tab, or at the first byte of the setting
@@ -155,7 +212,11 @@ func KeyValueText() InputFormat[string, string] {
 
 // FixedLength reads records that are a key of keySize bytes and then a value of valueSize.
 func FixedLength(keySize, valueSize int) InputFormat[[]byte, []byte] {
-	format := streamInput(func(_ *Task, file io.ReadSeeker, start, length int64, yield func(key, value []byte) bool) error {
+	format := streamInput(func(t *Task, file io.ReadSeeker, yield func(key, value []byte) bool) error {
+		file, start, length, err := plainRange(t.Split(), file)
+		if err != nil {
+			return err
+		}
 		records, err := fixed.NewSplitReader(file, start, length, keySize+valueSize)
 		if err != nil {
 			return err
@@ -182,7 +243,7 @@ func SequenceFile[K, V any]() InputFormat[K, V] {
 	keys, keyErr := seqfile.WritableFor[K]()
 	values, valueErr := seqfile.WritableFor[V]()
 	format := FileInput(func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error {
-		records, err := seqfile.NewReader(file, t.split.Start, t.split.Length, t.recordLimit())
+		records, err := seqfile.NewReader(file, t.Split().Start, t.Split().Length, t.recordLimit())
 		if err != nil {
 			return err
 		}
@@ -196,9 +257,10 @@ func SequenceFile[K, V any]() InputFormat[K, V] {
 // mapreduce.job.maps tasks, 2 by default, whose Split gives the first and their count.
 func Range(n int64) InputFormat[int64, struct{}] {
 	return InputFormat[int64, struct{}]{input{generated: true, rows: n}, func(t *Task, yield func(int64, struct{}) bool) error {
-		for i := int64(0); i < t.split.Length && yield(t.split.Start+i, struct{}{}); i++ {
+		split := t.Split()
+		for i := int64(0); i < split.Length && yield(split.Start+i, struct{}{}); i++ {
 			if i%4096 == 0 {
-				t.engine.SetProgress(float64(i) / float64(t.split.Length))
+				t.engine.SetProgress(float64(i) / float64(split.Length))
 			}
 		}
 		return nil

@@ -41,6 +41,11 @@ func MapAll[KI, VI, K, V any](input InputFormat[KI, VI], f func(t *Task, records
 			count         int64
 			started, done bool
 		)
+		defer func() {
+			if !done {
+				err = t.inFile(err)
+			}
+		}()
 		defer blame(&err, func() string {
 			if count == 0 || done {
 				return ""

@@ -240,9 +240,9 @@ func TestSettingsAreHonouredOrRefusedByName(t *testing.T) {
 	}
 }
 
-func TestCompressedInputIsReadWholeOrRefused(t *testing.T) {
+func TestCompressedInput(t *testing.T) {
 	dir, text := t.TempDir(), "a\r\nb\rc\n\nd"
-	for _, name := range []string{"in.gz", "in.zst", "in.deflate"} {
+	for _, name := range []string{"in.gz", "in.zst", "in.deflate", "in.snappy", "in.lz4"} {
 		var compressed bytes.Buffer
 		w, err := codec.ForFile(name).NewWriter(&compressed)
 		if _, writeErr := w.Write([]byte(text)); errors.Join(err, writeErr, w.Close()) != nil {
@@ -257,12 +257,36 @@ func TestCompressedInputIsReadWholeOrRefused(t *testing.T) {
 	writeFile(t, filepath.Join(dir, "in.bz2"), "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\xbb\x2f\xf1\x19\x00\x00\x02\xc1\x00\x00\x12\x3c\x00\x20\x00\x22\x18\xd0\x30\x01\xb8\x58\x2c\x2e\xe4\x8a\x70\xa1\x21\x76\x5f\xe2\x32")
 	writeFile(t, filepath.Join(dir, "_hidden"), "x")
 	got, counters := run(t, wordCounts["hashed"], mr.Config{Inputs: []string{dir}, Settings: mr.Settings{"mapred.max.split.size": "3"}})
-	if got != "a\t4\nb\t4\nc\t4\nd\t4\n" || counters["Map input records"] != 20 {
+	if got != "a\t6\nb\t6\nc\t6\nd\t6\n" || counters["Map input records"] != 30 {
 		t.Errorf("got %q, %v", got, counters)
 	}
-	writeFile(t, filepath.Join(dir, "in.lz4"), "x")
-	if _, err := mr.Run(t.Context(), wordCounts["hashed"], mr.Config{Local: true, Inputs: []string{dir}}); err == nil || !strings.Contains(err.Error(), "reading lz4") {
-		t.Errorf("lz4: %v", err)
+	writeFile(t, filepath.Join(dir, "in.lzo"), "x")
+	if _, err := mr.Run(t.Context(), wordCounts["hashed"], mr.Config{Local: true, Inputs: []string{dir}}); err == nil || !strings.Contains(err.Error(), "lzop is not supported") {
+		t.Errorf("lzo: %v", err)
+	}
+}
+
+func TestSmallFilesShareATask(t *testing.T) {
+	dir, want := t.TempDir(), ""
+	for i := range 20 {
+		writeFile(t, filepath.Join(dir, fmt.Sprintf("%02d", i)), fmt.Sprint("line ", i))
+		want += fmt.Sprintf("key\ttask 0 read line %d in %02d\n", i, i)
+	}
+	describe := func(t *mr.Task, _ int64, line string, emit func(string, string)) error {
+		if emit("key", fmt.Sprint("task ", t.Index(), " read ", line, " in ", filepath.Base(t.Split().Path))); line == "bad" {
+			return errors.New("no good")
+		}
+		return nil
+	}
+	job := &mr.Job[string, string]{Map: mr.Map(mr.Text(), describe)}
+	for _, job := range []mr.Program{job, &mr.Job[string, string]{Map: mr.Map(mr.Text().Combined(), describe), MapOnly: true}} {
+		if got, _ := run(t, job, mr.Config{Inputs: []string{dir}}); got != want {
+			t.Errorf("got %q", got)
+		}
+	}
+	bad := writeFile(t, filepath.Join(dir, "10b"), "bad")
+	if _, err := mr.Run(t.Context(), job, mr.Config{Local: true, Inputs: []string{dir}}); err == nil || !strings.Contains(err.Error(), "in file:"+bad+": at the record") {
+		t.Errorf("got %v", err)
 	}
 }
 

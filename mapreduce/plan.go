@@ -10,7 +10,6 @@ import (
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/dataflow/split"
-	"github.com/hyrax-data/hyrax/internal/format/codec"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
@@ -186,42 +185,9 @@ func (p *planner) rangeTasks(rows int64) (work []assignment, tasks []plan.Task, 
 		if i < maps {
 			end = min(rows, int64(math.Ceil(float64(rows)*float64(i)/float64(maps))))
 		}
-		work = append(work, assignment{Start: start, Length: end - start})
+		work = append(work, assignment{{Start: start, Length: end - start}})
 		tasks = append(tasks, plan.Task{Label: fmt.Sprintf("rows %d+%d", start, end-start)})
 		start = end
 	}
 	return work, tasks, nil
-}
-
-func (p *planner) fileTasks(in input, rule split.Rule) (work []assignment, tasks []plan.Task, err error) {
-	if len(p.inputs) == 0 {
-		return nil, nil, errors.New("the job has no input path")
-	}
-	files, err := split.List(p.hdfs, p.inputs, p.job.Settings)
-	if err != nil {
-		return nil, nil, err
-	}
-	whole := make([]assignment, len(files))
-	for i, file := range files {
-		if c := codec.ForFile(file.Path); c != nil && in.decompresses && c.CheckRead() != nil {
-			return nil, nil, fmt.Errorf("the input %s: %w", file.Path, c.CheckRead())
-		}
-		if whole[i].Path = file.Path; file.Local {
-			index := p.addFile(plan.File{Kind: plan.InputFile, Size: file.Size}, source{path: file.Path})
-			whole[i] = assignment{Path: "file:" + file.Path, Staged: true, File: index}
-		}
-	}
-	splits, err := split.Cut(files, rule, p.job.Settings, func(file split.File) bool {
-		return in.whole || in.decompresses && codec.ForFile(file.Path) != nil
-	})
-	for _, s := range splits {
-		a := whole[s.File]
-		a.Start, a.Length = s.Start, s.Length
-		t := plan.Task{Label: fmt.Sprintf("%s:%d+%d", a.Path, a.Start, a.Length), Prefer: s.Nodes}
-		if a.Staged {
-			t.Files = []int{a.File}
-		}
-		work, tasks = append(work, a), append(tasks, t)
-	}
-	return work, tasks, err
 }

@@ -23,7 +23,8 @@ var errTaskOver = errors.New("the task is over")
 type Task struct {
 	engine *task.Context
 	config stageConfig
-	split  assignment
+	work   assignment
+	piece  atomic.Int64 // the one of work that is being read
 	// limit, if positive, is the most records that a map task reads.
 	limit int64
 	// failure is the first error of an emit function, which has no result to give it in.
@@ -39,8 +40,11 @@ type stageConfig struct {
 }
 
 // An assignment is a map task's input.
-type assignment struct {
+type assignment []piece
+
+type piece struct {
 	Split
+	Bzip2  bool `cbor:",omitempty"` // it is a part of such a file
 	Staged bool // it is the job's file number File, and not in HDFS
 	File   int
 }
@@ -57,8 +61,23 @@ func (t *Task) Context() context.Context { return t.engine }
 // Settings returns the job's settings, which must not be changed.
 func (t *Task) Settings() Settings { return t.engine.Spec.Settings }
 
-// Split returns a map task's input.
-func (t *Task) Split() Split { return t.split.Split }
+// Split returns a map task's input. Of a task with several files, it returns the one that is being read.
+func (t *Task) Split() Split { return t.current().Split }
+
+func (t *Task) current() piece {
+	if len(t.work) == 0 {
+		return piece{}
+	}
+	return t.work[t.piece.Load()]
+}
+
+// inFile names the file in the error of a task that has several.
+func (t *Task) inFile(err error) error {
+	if err == nil || len(t.work) < 2 {
+		return err
+	}
+	return fmt.Errorf("in %s: %w", t.Split().Path, err)
+}
 
 // Index returns the task's place among the job's map tasks or reduce tasks, from 0.
 func (t *Task) Index() int { return t.engine.Spec.Index }
@@ -148,7 +167,7 @@ func operator(program Program) task.Operator {
 		defer t.fail(errTaskOver)
 		err := rpc.Decode(engine.Spec.Config, &t.config)
 		if err == nil && len(engine.Spec.Work) > 0 {
-			err = rpc.Decode(engine.Spec.Work, &t.split)
+			err = rpc.Decode(engine.Spec.Work, &t.work)
 		}
 		if err != nil {
 			return err

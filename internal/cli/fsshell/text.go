@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/format/codec"
 	"github.com/hyrax-data/hyrax/internal/format/seqfile"
-	"github.com/hyrax-data/hyrax/internal/java"
 )
 
 // maxRecord bounds a SequenceFile's record or block.
@@ -19,7 +16,7 @@ const maxRecord = 512 << 20
 
 var textCommand = command{
 	name: "text", usage: "[-ignoreCrc] <src> ...",
-	help: `Like -cat, but decompresses gzip, deflate, bzip2 and zstd, and prints a SequenceFile's keys and values.
+	help: `Like -cat, but decompresses Hadoop's codecs, and prints a SequenceFile's keys and values.
 -ignoreCrc  read on through checksum errors`,
 	switches: "ignoreCrc", minArgs: 1,
 	run: func(s *shell, given flags, args []string) error {
@@ -56,7 +53,6 @@ func (s *shell) printText(it item, in io.ReadSeeker) error {
 	if err != nil {
 		return err
 	}
-	defer text.Close()
 	return s.pour(s.stdout(), text)
 }
 
@@ -65,49 +61,13 @@ func (s *shell) printRecords(in io.ReadSeeker) error {
 	if err != nil {
 		return err
 	}
-	keys, values := writables[strings.TrimPrefix(records.KeyClass, seqfile.ClassPrefix)], writables[strings.TrimPrefix(records.ValueClass, seqfile.ClassPrefix)]
-	if keys == nil || values == nil {
-		return fmt.Errorf("it holds %s and %s, and only Hadoop's text, bytes and numbers can be printed", records.KeyClass, records.ValueClass)
-	}
-	for rawKey, rawValue, more := records.Next(); more && s.ctx.Err() == nil; rawKey, rawValue, more = records.Next() {
-		key, keyOK := keys(rawKey)
-		value, valueOK := values(rawValue)
-		if !keyOK || !valueOK {
-			return errors.New("a key or value is not of its class")
-		}
-		if _, err := fmt.Fprint(s.out, key, "\t", value, "\n"); err != nil {
-			return errOutput
-		}
-	}
-	if s.out.Flush() != nil { // the next file may bypass the buffer
+	var printErr error
+	err = seqfile.EachAsText(records, false, func(key, value string) bool {
+		_, printErr = fmt.Fprint(s.out, key, "\t", value, "\n")
+		return printErr == nil && s.ctx.Err() == nil
+	})
+	if printErr != nil || s.out.Flush() != nil { // the next file may bypass the buffer
 		return errOutput
 	}
-	return records.Err()
-}
-
-// writables gives each class's toString.
-var writables = map[string]func([]byte) (string, bool){
-	"Text":            printed(java.RepairUTF8),
-	"BytesWritable":   printed(func(b []byte) string { return string(java.AppendHex(nil, b)) }),
-	"IntWritable":     printed(func(n int32) string { return strconv.Itoa(int(n)) }),
-	"LongWritable":    printed(func(n int64) string { return strconv.FormatInt(n, 10) }),
-	"FloatWritable":   printed(func(x float32) string { return java.FormatFloat(float64(x), 32) }),
-	"DoubleWritable":  printed(func(x float64) string { return java.FormatFloat(x, 64) }),
-	"BooleanWritable": printed(strconv.FormatBool),
-	"NullWritable":    printed(func(struct{}) string { return "(null)" }),
-	"VIntWritable":    printedVLong,
-	"VLongWritable":   printedVLong,
-}
-
-func printed[T any](format func(T) string) func([]byte) (string, bool) {
-	writable, _ := seqfile.WritableFor[T]() // each of these types has one
-	return func(raw []byte) (string, bool) {
-		value, ok := writable.Parse(raw)
-		return format(value), ok
-	}
-}
-
-func printedVLong(raw []byte) (string, bool) {
-	n, size := java.VLong(raw)
-	return strconv.FormatInt(n, 10), size > 0 && size == len(raw)
+	return err
 }

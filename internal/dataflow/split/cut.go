@@ -6,6 +6,7 @@ import (
 	"math"
 	"sort"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 )
@@ -76,12 +77,16 @@ func Cut(files []File, rule Rule, settings conf.Settings, whole func(File) bool)
 	return splits, nil
 }
 
+func (f File) replicasAt(offset int64) []hdfs.Replica {
+	if i := sort.Search(len(f.Blocks), func(i int) bool { return f.Blocks[i].Offset+f.Blocks[i].Length > offset }); i < len(f.Blocks) {
+		return f.Blocks[i].Replicas
+	}
+	return nil
+}
+
 func (f File) nodesAt(offset int64) (nodes []string) {
-	i := sort.Search(len(f.Blocks), func(i int) bool { return f.Blocks[i].Offset+f.Blocks[i].Length > offset })
-	if i < len(f.Blocks) {
-		for _, replica := range f.Blocks[i].Replicas {
-			nodes = append(nodes, replica.Node)
-		}
+	for _, replica := range f.replicasAt(offset) {
+		nodes = append(nodes, replica.Node)
 	}
 	return nodes
 }

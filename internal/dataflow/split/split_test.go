@@ -35,6 +35,27 @@ func TestCut(t *testing.T) {
 	}
 }
 
+func TestPackByPlace(t *testing.T) {
+	var files []File
+	for _, nodes := range []string{"a", "c", "b", "ac", "b", "c"} {
+		block := hdfs.Block{Length: 1}
+		for _, node := range nodes {
+			block.Replicas = append(block.Replicas, hdfs.Replica{Node: string(node), Rack: fmt.Sprint(node == 'b')})
+		}
+		files = append(files, File{Size: 1, BlockSize: 1, Blocks: []hdfs.Block{block}})
+	}
+	settings := conf.Settings{maxSizeKey: fmt.Sprint(2 * (openCost + 1))}
+	splits, _ := Cut(files, ByBlock, settings, func(File) bool { return false })
+	packs, err := Pack(ByPlace(files, splits), settings)
+	got := ""
+	for _, pack := range packs {
+		got += fmt.Sprint(len(pack), pack[0].File, Holders(pack), " ")
+	}
+	if want := "2 0 [a c] 2 1 [c] 2 2 [b] "; got != want || err != nil {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
 func TestListLocal(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, name := range []string{"in/a", "in/_SUCCESS", "in/.a.crc", "in/_logs/x", "in/day/b"} {

@@ -2,11 +2,11 @@
 package codec
 
 import (
-	"compress/bzip2"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
@@ -24,8 +24,14 @@ type Codec struct {
 	Name   string
 	Suffix string
 	Class  string
-	read   func(io.Reader) (io.ReadCloser, error)
+	read   func(io.Reader) (Reader, error)
 	write  func(io.Writer) (Writer, error)
+}
+
+// A Reader decompresses one stream, and after Reset another.
+type Reader interface {
+	io.Reader
+	Reset(io.Reader) error
 }
 
 // A Writer compresses one stream, and after Reset another.
@@ -35,13 +41,13 @@ type Writer interface {
 }
 
 var codecs = []Codec{
-	{"deflate", ".deflate", DefaultClass, zlib.NewReader, writeZlib},
-	{"deflate", ".deflate", classPrefix + "DeflateCodec", zlib.NewReader, writeZlib},
+	{"deflate", ".deflate", DefaultClass, readZlib, writeZlib},
+	{"deflate", ".deflate", classPrefix + "DeflateCodec", readZlib, writeZlib},
 	{"gzip", ".gz", classPrefix + "GzipCodec", readGzip, writeGzip},
-	{"bzip2", ".bz2", classPrefix + "BZip2Codec", readBzip2, nil},
+	{"bzip2", ".bz2", classPrefix + "BZip2Codec", readBzip2, writeBzip2},
 	{"zstd", ".zst", classPrefix + "ZStandardCodec", readZstd, writeZstd},
-	{"snappy", ".snappy", classPrefix + "SnappyCodec", nil, nil},
-	{"lz4", ".lz4", classPrefix + "Lz4Codec", nil, nil},
+	{"snappy", ".snappy", classPrefix + "SnappyCodec", snappyBlocks.read, snappyBlocks.write},
+	{"lz4", ".lz4", classPrefix + "Lz4Codec", lz4Blocks.read, lz4Blocks.write},
 	{"lzop", ".lzo", "com.hadoop.compression.lzo.LzopCodec", nil, nil},
 	{"lzo", ".lzo_deflate", "com.hadoop.compression.lzo.LzoCodec", nil, nil},
 }
@@ -74,7 +80,7 @@ func ForOutput(settings conf.Settings) (*Codec, error) {
 	}
 	c, err := ForClass(settings.String(key+".codec", DefaultClass))
 	if err == nil {
-		err = c.CheckWrite()
+		err = c.Check()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the setting %s.codec: %w", key, err)
@@ -82,25 +88,20 @@ func ForOutput(settings conf.Settings) (*Codec, error) {
 	return c, nil
 }
 
-// CheckRead returns an error if the format cannot be read.
-func (c *Codec) CheckRead() error {
+// Check returns an error if the format is one that is refused.
+func (c *Codec) Check() error {
 	if c.read == nil {
-		return fmt.Errorf("reading %s is not supported; use gzip, deflate, bzip2 or zstd", c.Name)
+		return fmt.Errorf("%s is not supported; use gzip, deflate, bzip2, snappy, lz4 or zstd", c.Name)
 	}
 	return nil
 }
 
-// CheckWrite returns an error if the format cannot be written.
-func (c *Codec) CheckWrite() error {
-	if c.write == nil {
-		return fmt.Errorf("writing %s is not supported; use gzip, deflate or zstd", c.Name)
-	}
-	return nil
-}
+// Splittable reports whether the format is bzip2, of which a part can be read.
+func (c *Codec) Splittable() bool { return c.Name == "bzip2" }
 
-// NewReader decompresses r. Closing the result does not close r.
-func (c *Codec) NewReader(r io.Reader) (io.ReadCloser, error) {
-	if err := c.CheckRead(); err != nil {
+// NewReader decompresses r.
+func (c *Codec) NewReader(r io.Reader) (Reader, error) {
+	if err := c.Check(); err != nil {
 		return nil, err
 	}
 	return c.read(r)
@@ -108,22 +109,36 @@ func (c *Codec) NewReader(r io.Reader) (io.ReadCloser, error) {
 
 // NewWriter compresses into w. Closing the result does not close w.
 func (c *Codec) NewWriter(w io.Writer) (Writer, error) {
-	if err := c.CheckWrite(); err != nil {
+	if err := c.Check(); err != nil {
 		return nil, err
 	}
 	return c.write(w)
 }
 
-func readGzip(r io.Reader) (io.ReadCloser, error)  { return gzip.NewReader(r) }
-func readBzip2(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }
-func writeGzip(w io.Writer) (Writer, error)        { return gzip.NewWriter(w), nil }
-func writeZlib(w io.Writer) (Writer, error)        { return zlib.NewWriter(w), nil }
-func writeZstd(w io.Writer) (Writer, error)        { return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1)) }
+func readGzip(r io.Reader) (Reader, error)  { return gzip.NewReader(r) }
+func writeGzip(w io.Writer) (Writer, error) { return gzip.NewWriter(w), nil }
+func writeZlib(w io.Writer) (Writer, error) { return zlib.NewWriter(w), nil }
+func writeZstd(w io.Writer) (Writer, error) { return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1)) }
 
-func readZstd(r io.Reader) (io.ReadCloser, error) {
-	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-	if err != nil {
-		return nil, err
-	}
-	return decoder.IOReadCloser(), nil
+// readZstd's decoder starts no goroutine, and so needs no closing.
+func readZstd(r io.Reader) (Reader, error) {
+	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 }
+
+type zlibReader struct{ io.Reader }
+
+func readZlib(r io.Reader) (Reader, error) {
+	plain, err := zlib.NewReader(r)
+	return zlibReader{plain}, err
+}
+
+func (z zlibReader) Reset(r io.Reader) error { return z.Reader.(zlib.Resetter).Reset(r, nil) }
+
+type bzip2Writer struct{ *bzip2.Writer }
+
+func writeBzip2(w io.Writer) (Writer, error) {
+	compressor, err := bzip2.NewWriter(w, &bzip2.WriterConfig{Level: bzip2.BestCompression})
+	return bzip2Writer{compressor}, err
+}
+
+func (b bzip2Writer) Reset(w io.Writer) { _ = b.Writer.Reset(w) } // it never fails

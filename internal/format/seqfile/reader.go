@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/zlib"
-
 	"github.com/hyrax-data/hyrax/internal/format/chunk"
 	"github.com/hyrax-data/hyrax/internal/format/codec"
 	"github.com/hyrax-data/hyrax/internal/java"
@@ -23,7 +21,9 @@ type Reader struct {
 	mark      []byte
 	block     [4][]byte
 	inBlock   int64
-	inflater  io.ReadCloser
+	inflater  codec.Reader
+	packed    bytes.Reader
+	unpacked  bytes.Buffer
 	done      bool
 	err       error
 }
@@ -69,7 +69,7 @@ func (r *Reader) readHeader() error {
 			r.Codec, r.err = codec.ForClass(class)
 		}
 		if r.err == nil {
-			r.err = r.Codec.CheckRead()
+			r.err = r.Codec.Check()
 		}
 	}
 	for n := 2 * r.int32(); n > 0 && r.err == nil; n-- {
@@ -153,14 +153,14 @@ func (r *Reader) decompress(compressed []byte) (plain []byte) {
 		return nil
 	}
 	var err error
-	if reusable, ok := r.inflater.(zlib.Resetter); ok {
-		err = reusable.Reset(bytes.NewReader(compressed), nil)
+	if r.packed.Reset(compressed); r.inflater != nil {
+		err = r.inflater.Reset(&r.packed)
 	} else {
-		r.inflater, err = r.Codec.NewReader(bytes.NewReader(compressed))
+		r.inflater, err = r.Codec.NewReader(&r.packed)
 	}
-	if err == nil {
-		plain, err = io.ReadAll(io.LimitReader(r.inflater, int64(r.limit)+1))
-		err = errors.Join(err, r.inflater.Close())
+	if r.unpacked.Reset(); err == nil {
+		_, err = r.unpacked.ReadFrom(io.LimitReader(r.inflater, int64(r.limit)+1))
+		plain = bytes.Clone(r.unpacked.Bytes())
 	}
 	if err != nil {
 		r.corrupt(err.Error())

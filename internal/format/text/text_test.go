@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hyrax-data/hyrax/internal/format/codec"
 	_ "github.com/hyrax-data/hyrax/internal/seeded"
 )
 
@@ -71,6 +73,58 @@ func TestEverySplitSizeGivesEachLineOnce(t *testing.T) {
 		pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", "\n", "\n", "\r", delimiter}), 0, 24).Draw(t, "pieces")
 		data := strings.Join(pieces, "")
 		checkEverySplit(t, data, Options{Delimiter: []byte(delimiter)}, model(data, delimiter))
+	})
+}
+
+// Each piece is a stream of its own, so blocks end anywhere: after a CR, and inside a delimiter.
+func TestBzip2SplitsGiveEachLineOnce(t *testing.T) {
+	compressor, _ := codec.ForFile(".bz2").NewWriter(nil)
+	rapid.Check(t, func(t *rapid.T) {
+		delimiter := rapid.SampledFrom([]string{"", "", "\n\n", "aba", "<|>"}).Draw(t, "delimiter")
+		pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"", "a", "b", "a\r", "\n", "\r", "\nb\rc\n\nd", "<", "|>", delimiter}), 1, 8).Draw(t, "pieces")
+		var file bytes.Buffer
+		for _, piece := range pieces {
+			compressor.Reset(&file)
+			if _, err := compressor.Write([]byte(piece)); errors.Join(err, compressor.Close()) != nil {
+				t.Fatal(err)
+			}
+		}
+		var got []string
+		last := int64(-1)
+		for start, size := 0, rapid.IntRange(1, 90).Draw(t, "size"); start < file.Len(); start += size {
+			r, err := NewBzip2Reader(bytes.NewReader(file.Bytes()), int64(start), int64(size), Options{Delimiter: []byte(delimiter)})
+			for offset, line, ok := r.Next(); ok; offset, line, ok = r.Next() {
+				if offset <= last {
+					t.Fatalf("the offset %d follows %d", offset, last)
+				}
+				got, last = append(got, string(line)), offset
+			}
+			if errors.Join(err, r.Err()) != nil {
+				t.Fatal(err, r.Err())
+			}
+		}
+		if want := model(strings.Join(pieces, ""), delimiter); !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestCutEvery(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		delimiter := rapid.SampledFrom([]string{"", "<|>", "\n\n"}).Draw(t, "delimiter")
+		data := "x" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "\n", "\r", delimiter}), 0, 24).Draw(t, "pieces"), "")
+		options, n := Options{Delimiter: []byte(delimiter)}, rapid.IntRange(1, 3).Draw(t, "n")
+		splits, err := CutEvery(strings.NewReader(data), n, 100, options)
+		var got [][]string
+		for _, s := range splits {
+			r, _ := NewSplitReader(strings.NewReader(data), s.Start, s.Length, options)
+			got = append(got, drain(r))
+		}
+		want := model(data, delimiter)
+		exact := slices.EqualFunc(got, slices.Collect(slices.Chunk(want, n)), slices.Equal) || delimiter == "\n\n" // which can overlap itself
+		if err != nil || !exact || !slices.Equal(slices.Concat(got...), want) {
+			t.Fatalf("got %q, %v; want %q", got, err, want)
+		}
 	})
 }
 
