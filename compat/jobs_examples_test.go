@@ -227,3 +227,80 @@ func TestStreamingMatchesApache(t *testing.T) {
 	p.compare("mapped", "streaming", "-Dmapreduce.job.maps=1", "-input", "@text/marked", "-output", "OUT", "-reducer", "NONE",
 		"-mapper", `sh -c 'echo $mapreduce_map_input_file $map_input_length $mapreduce_task_partition; cat'`)
 }
+
+func TestStreamingClassesMatchApache(t *testing.T) {
+	const mapred, options = "org.apache.hadoop.mapred.", "-Dmapreduce.partition.key"
+	p, random := startJobPair(t), rand.New(rand.NewPCG(3, 4))
+	var rows, sums strings.Builder
+	for i := range 3000 {
+		name := []string{"", "ab", "abc", "é", "\U0001F600", "\uFFFD", "B"}[random.IntN(7)]
+		fmt.Fprintf(&rows, "%s;%d;%.2f;%d\tvalue\n", name, random.IntN(200)-100, random.NormFloat64()*50, i)
+		function := []string{"LongValueSum", "LongValueMax", "longvaluemin", "DoubleValueSum", "StringValueMax", "StringValueMin", "UniqValueCount", "ValueHistogram"}[i%8]
+		if value := fmt.Sprint(random.IntN(40) - 9); strings.HasPrefix(function, "String") {
+			fmt.Fprintf(&sums, "%s:%d\t%s\n", function, i%5, name+value)
+		} else {
+			fmt.Fprintf(&sums, "%s:%s\t%s\n", function, name, value)
+		}
+	}
+	p.write("rows", rows.String())
+	p.write("sums", sums.String())
+	streaming := func(name, args string) {
+		words := strings.Fields("streaming -Dmapreduce.job.maps=1 " + args + " -output OUT")
+		for i := range words {
+			words[i] = strings.ReplaceAll(words[i], "~", " ")
+		}
+		p.compare(name, words...)
+	}
+	const fields = "-Dmapreduce.map.output.key.field.separator=; -Dmapreduce.job.output.key.comparator.class=" + mapred + "lib.KeyFieldBasedComparator "
+	const partitioned = " -input @rows -numReduceTasks 3 -partitioner " + mapred + "lib.KeyFieldBasedPartitioner"
+	streaming("secondary", fields+options+"comparator.options=-k1,1~-k2,2nr~-k4,4n "+options+"partitioner.options=-k1,1"+partitioned+" -mapper cat -reducer cat")
+	streaming("aggregate", "-input @sums -mapper cat -reducer aggregate -numReduceTasks 2")
+	if testing.Short() {
+		return
+	}
+	streaming("decimals", fields+options+"comparator.options=-n~-k~3,3~-k4r "+options+"partitioner.options=-k2.2,3.1"+partitioned+" -mapper cat -combiner cat")
+	streaming("whole", fields+options+"comparator.options=-r"+partitioned+" -inputformat KeyValueTextInputFormat -mapper "+mapred+"lib.IdentityMapper -reducer cat")
+	streaming("counted", "-Dnum.key.fields.for.partition=2 "+fields+partitioned+" -mapper cat")
+	streaming("hashed", fields+options+"comparator.options=-k4,4nr -input @rows -numReduceTasks 3 -mapper cat")
+	streaming("lines", "-Dmapreduce.input.lineinputformat.linespermap=1000 -input @rows -inputformat "+mapred+"lib.NLineInputFormat -mapper head~-n~2000 -reducer cat")
+	streaming("sequence", "-input @rows -mapper cat -reducer cat -outputformat "+mapred+"SequenceFileOutputFormat")
+	for _, format := range []string{"SequenceFile", "SequenceFileAsText"} {
+		streaming(format, "-input @sequence.apache -mapper cat -reducer NONE -inputformat "+format+"InputFormat")
+	}
+}
+
+// Each reads what the other has compressed, as text and as SequenceFiles.
+func TestCodecsMatchApache(t *testing.T) {
+	const compress, io = "-Dmapreduce.output.fileoutputformat.compress", "org.apache.hadoop.io."
+	p := startJobPair(t)
+	var text strings.Builder
+	for i, random := 0, rand.New(rand.NewPCG(5, 6)); text.Len() < 2_500_000; i++ { // three blocks of bzip2
+		fmt.Fprintf(&text, "%07d\t%s\n", i, strings.Repeat(fmt.Sprint(random.Int()), random.IntN(40)))
+	}
+	p.write("in", text.String()+"long\t"+strings.Repeat("a long value", 50_000)+"\n")
+	cases := []string{"Snappy Text", "Lz4 Text", "BZip2 Text", "Snappy RECORD", "Lz4 BLOCK", "BZip2 BLOCK"}
+	if testing.Short() {
+		cases = cases[:1]
+	}
+	sort := func(in, out, from string, settings ...string) []string {
+		return slices.Concat([]string{"sort"}, settings, []string{
+			"-r", "1", "-inFormat", "org.apache.hadoop.mapreduce.lib.input." + in + "InputFormat", "-outFormat", "org.apache.hadoop.mapreduce.lib.output." + out + "OutputFormat",
+			"-outKey", io + "Text", "-outValue", io + "Text", from, "OUT",
+		})
+	}
+	p.hyrax("want", sort("KeyValueText", "Text", "@in")...)
+	for _, c := range cases {
+		name, kind, _ := strings.Cut(c, " ")
+		written, read, settings := "Text", "KeyValueText", []string{compress + "=true", compress + ".codec=" + io + "compress." + name + "Codec"}
+		if name += kind; kind != "Text" {
+			written, read, settings = "SequenceFile", "SequenceFile", append(settings, compress+".type="+kind)
+		}
+		p.apache(name+".apache", sort("KeyValueText", written, "@in", settings...)...)
+		p.hyrax(name+".hyrax", sort("KeyValueText", written, "@in", settings...)...)
+		const small = "-Dmapreduce.input.fileinputformat.split.maxsize=20001"
+		p.apache(name+".by-apache", sort(read, "Text", "@"+name+".hyrax", small)...)
+		p.hyrax(name+".by-hyrax", sort(read, "Text", "@"+name+".apache", small)...)
+		p.expectSame("want", name+".by-apache")
+		p.expectSame("want", name+".by-hyrax")
+	}
+}

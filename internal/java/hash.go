@@ -4,8 +4,10 @@
 package java
 
 // HashBytes returns the hash code of a Text or BytesWritable that holds b.
-func HashBytes[T string | []byte](b T) int32 {
-	hash := int32(1)
+func HashBytes[T string | []byte](b T) int32 { return ExtendHash(1, b) }
+
+// ExtendHash returns the hash code of some bytes followed by b, given theirs.
+func ExtendHash[T string | []byte](hash int32, b T) int32 {
 	for i := range len(b) {
 		hash = 31*hash + int32(int8(b[i]))
 	}

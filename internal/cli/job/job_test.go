@@ -141,7 +141,11 @@ func TestStreaming(t *testing.T) {
 	s.expect(in+"-mapper sh~-c~'echo~stuck~>&2;~sleep~600' -D mapreduce.task.timeout=1500"+once, "", 1, "no progress", "  stuck")
 	s.expect(in+"-mapper cat -output /a -output /b", "", 2, "-output is given twice")
 	s.expect(in+"-mapper nowhere.py", "", 1, "send it with -file")
-	s.expect(in+"-mapper cat -reducer aggregate", "", 1, "aggregate is not supported")
+	s.expect(in+"-mapper cat -reducer aggregate"+once, "", 1, `cannot take the key "a.1.y"`)
+	s.expect(in+"-mapper cat -partitioner Mine", "", 1, "partitioner Mine is not supported")
+	s.expect(in+"-mapper cat -D mapred.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator -D map.output.key.field.separator=. "+
+		"-D mapred.text.key.comparator.options=-k2,2nr", "b.2.x\t\na.1.y\t\nb.1.z\t\n", 0)
+	s.expect(in+"-mapper wc~-l -reducer NONE -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat -D mapred.line.input.format.linespermap=2", "2\t\n1\t\n", 0)
 	s.expect(in+"-mapper cat -io typedbytes", "", 2, "-io is not supported")
 	s.expect(in+"-mapper wc -l", "", 2, "-l lacks a value, or is unknown")
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const streamingArguments = `-input IN [-output OUT] -mapper COMMAND
-    [-combiner COMMAND] [-reducer COMMAND|NONE] [-numReduceTasks N] [-file FILE] [-cmdenv NAME=VALUE]
-    [-inputformat TextInputFormat|KeyValueTextInputFormat]`
+    [-combiner COMMAND] [-reducer COMMAND|aggregate|NONE] [-numReduceTasks N] [-file FILE] [-cmdenv NAME=VALUE]
+    [-inputformat CLASS] [-outputformat CLASS] [-partitioner CLASS]`
 
 func parseStreaming(args []string, config *mapreduce.Config) error {
 	if len(args) == 0 {
@@ -38,6 +38,12 @@ func parseStreaming(args []string, config *mapreduce.Config) error {
 		delete(config.Settings, streaming.Reducer)
 		config.Settings.Set("mapreduce.job.reduces", "0")
 	}
+	for theirs, ours := range map[string]string{"mapreduce.job.output.key.comparator.class": streaming.Comparator, "mapred.partitioner.class": streaming.Partitioner} {
+		if class := config.Settings.String(theirs, ""); class != "" {
+			config.Settings.Set(ours, config.Settings.String(ours, class))
+			delete(config.Settings, theirs)
+		}
+	}
 	if len(config.Inputs) == 0 {
 		return errors.New("the option -input is required")
 	}
@@ -57,7 +63,7 @@ func takeStreamingOption(args []string, config *mapreduce.Config) (rest []string
 		return nil, fmt.Errorf("%q follows no option: put a command with arguments in quotes", option)
 	case option == "verbose" || option == "debug":
 		return args[1:], nil
-	case slices.Contains([]string{"partitioner", "inputreader", "io", "lazyOutput", "cacheArchive", "background",
+	case slices.Contains([]string{"inputreader", "io", "lazyOutput", "cacheArchive", "background",
 		"mapdebug", "reducedebug", "dfs", "additionalconfspec"}, option):
 		return nil, fmt.Errorf("the option %s is not supported", args[0])
 	case count == 0:
@@ -77,7 +83,8 @@ func takeStreamingOption(args []string, config *mapreduce.Config) (rest []string
 func setStreamingOption(option, value string, config *mapreduce.Config) error {
 	settings := map[string]string{
 		"mapper": streaming.Mapper, "combiner": streaming.Combiner, "reducer": streaming.Reducer,
-		"inputformat": streaming.InputFormat, "numReduceTasks": "mapreduce.job.reduces",
+		"inputformat": streaming.InputFormat, "outputformat": streaming.OutputFormat, "partitioner": streaming.Partitioner,
+		"numReduceTasks": "mapreduce.job.reduces",
 	}
 	name, assigned, isAssignment := strings.Cut(value, "=")
 	switch {
@@ -91,10 +98,6 @@ func setStreamingOption(option, value string, config *mapreduce.Config) error {
 	case option == "cacheFile":
 		const key = "mapreduce.job.cache.files"
 		config.Settings.Set(key, config.Settings.String(key, "")+","+value)
-	case option == "outputformat":
-		if strings.TrimPrefix(value, "org.apache.hadoop.mapred.") != "TextOutputFormat" {
-			return fmt.Errorf("the output format %s is not supported: use TextOutputFormat", value)
-		}
 	case option != "cmdenv" && option != "jobconf":
 		return fmt.Errorf("there is no option -%s", option)
 	case !isAssignment || name == "":

@@ -40,9 +40,9 @@ type command struct {
 // newCommand returns nil if there is no command. Side, map or reduce, chooses its settings.
 func newCommand(role, side, line string, settings mapreduce.Settings) (*command, error) {
 	switch {
-	case line == "", side == "reduce" && line == "org.apache.hadoop.mapred.lib.IdentityReducer":
+	case line == "", line == "org.apache.hadoop.mapred.lib."+map[string]string{"map": "IdentityMapper", "reduce": "IdentityReducer"}[side]:
 		return nil, nil
-	case strings.HasPrefix(line, "org.apache.hadoop.") || role == "reducer" && strings.EqualFold(line, "aggregate"):
+	case strings.HasPrefix(line, "org.apache.hadoop."):
 		return nil, fmt.Errorf("-%s %s is not supported: give a command, such as cat to pass the input on", role, line)
 	}
 	raw := func(key, fallback string) string {

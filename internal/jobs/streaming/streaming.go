@@ -11,24 +11,29 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/hyrax-data/hyrax/internal/format/text"
 	"github.com/hyrax-data/hyrax/mapreduce"
 )
 
 // The settings that describe a streaming job.
 const (
-	Mapper      = "hyrax.stream.mapper"
-	Combiner    = "hyrax.stream.combiner"
-	Reducer     = "hyrax.stream.reducer"
-	InputFormat = "hyrax.stream.inputformat"
+	Mapper       = "hyrax.stream.mapper"
+	Combiner     = "hyrax.stream.combiner"
+	Reducer      = "hyrax.stream.reducer"
+	InputFormat  = "hyrax.stream.inputformat"
+	OutputFormat = "hyrax.stream.outputformat"
+	Partitioner  = "hyrax.stream.partitioner"
+	Comparator   = "hyrax.stream.comparator"
 	// VariablePrefix, followed by a name, sets that variable for the commands.
 	VariablePrefix = "hyrax.stream.env."
 )
 
 type (
-	emitter = func(key, value []byte)
-	groups  = iter.Seq2[[]byte, mapreduce.Values[[]byte]]
+	emitter    = func(key, value []byte)
+	groups     = iter.Seq2[[]byte, mapreduce.Values[[]byte]]
+	reduceFunc = func(*mapreduce.Task, groups, emitter) error
 )
+
+var errNeedsMapper = errors.New("with this input format a streaming job needs a -mapper command; cat passes its input on")
 
 // Program runs users' commands, so only executors under their own accounts may offer it.
 var Program = mapreduce.Configured("streamjob", build)
@@ -38,24 +43,51 @@ func build(settings mapreduce.Settings) (mapreduce.Program, error) {
 		return nil, err
 	}
 	mapper, badMapper := newCommand("mapper", "map", settings.String(Mapper, ""), settings)
-	combiner, badCombiner := newCommand("combiner", "reduce", settings.String(Combiner, ""), settings)
-	reducer, badReducer := newCommand("reducer", "reduce", settings.String(Reducer, ""), settings)
-	if err := errors.Join(badMapper, badCombiner, badReducer); err != nil {
+	combine, reduce, badReducers := reducers(settings)
+	order, badOrder := readOrder(settings)
+	partition, badPartition := order.partitioner(settings)
+	output, badOutput := outputFormat(settings)
+	if err := errors.Join(badMapper, badReducers, badOrder, badPartition, badOutput); err != nil {
 		return nil, err
 	}
-	if mapper == nil {
-		return nil, errors.New("a streaming job needs a -mapper command; cat passes its input on")
+	job := &mapreduce.Job[[]byte, []byte]{Name: "streamjob", OldAPI: true, Partition: partition, Output: output}
+	if combine != nil {
+		job.CombineAll = order.combiner(combine)
 	}
-	job := &mapreduce.Job[[]byte, []byte]{Name: "streamjob", OldAPI: true}
-	if combiner != nil {
-		job.CombineAll = combiner.reduce
+	if reduce == nil && len(order.specs) > 0 {
+		reduce = passOn
 	}
-	if reducer != nil {
-		job.Reduce = mapreduce.ReduceAll(reducer.reduce)
+	if reduce != nil {
+		job.Reduce = mapreduce.ReduceAll(order.reducer(reduce))
 	}
 	var err error
-	job.Map, err = mapper.mapper(settings)
+	job.Map, err = mapping{command: mapper, order: order}.mapper(settings)
 	return job, err
+}
+
+// reducers returns nil for a step that changes nothing. As in Hadoop, aggregate brings its own combiner.
+func reducers(settings mapreduce.Settings) (combine, reduce reduceFunc, err error) {
+	if strings.EqualFold(settings.String(Reducer, ""), "aggregate") {
+		return aggregate(false), aggregate(true), nil
+	}
+	combiner, badCombiner := newCommand("combiner", "reduce", settings.String(Combiner, ""), settings)
+	reducer, badReducer := newCommand("reducer", "reduce", settings.String(Reducer, ""), settings)
+	if combiner != nil {
+		combine = combiner.reduce
+	}
+	if reducer != nil {
+		reduce = reducer.reduce
+	}
+	return combine, reduce, errors.Join(badCombiner, badReducer)
+}
+
+func passOn(_ *mapreduce.Task, all groups, emit emitter) error {
+	for key, values := range all {
+		for value := range values.All() {
+			emit(key, value)
+		}
+	}
+	return nil
 }
 
 func refuseOtherProtocols(settings mapreduce.Settings) error {
@@ -70,36 +102,6 @@ func refuseOtherProtocols(settings mapreduce.Settings) error {
 		}
 	}
 	return nil
-}
-
-func (c *command) mapper(settings mapreduce.Settings) (mapreduce.Mapper[[]byte, []byte], error) {
-	const ignoreKey = "stream.map.input.ignoreKey"
-	switch format := settings.String(InputFormat, "TextInputFormat"); strings.TrimPrefix(format, "org.apache.hadoop.mapred.") {
-	case "TextInputFormat":
-		ignore, err := settings.Bool(ignoreKey, true)
-		return pipeMapper(c, mapreduce.Text(), ignore, text.Appender[int64]()), err
-	case "KeyValueTextInputFormat":
-		ignore, err := settings.Bool(ignoreKey, false)
-		return pipeMapper(c, mapreduce.KeyValueText(), ignore, text.Appender[string]()), err
-	default:
-		return mapreduce.Mapper[[]byte, []byte]{}, fmt.Errorf("the input format %s is not supported: use TextInputFormat or KeyValueTextInputFormat", format)
-	}
-}
-
-func pipeMapper[K any](c *command, input mapreduce.InputFormat[K, string], ignoreKey bool, appendKey func([]byte, K) []byte) mapreduce.Mapper[[]byte, []byte] {
-	return mapreduce.MapAll(input, func(t *mapreduce.Task, records iter.Seq2[K, string], emit emitter) error {
-		return c.run(t, emit, func(stdin *bufio.Writer) {
-			for key, value := range records {
-				line := stdin.AvailableBuffer()
-				if !ignoreKey {
-					line = append(appendKey(line, key), c.inSeparator...)
-				}
-				if _, err := stdin.Write(append(append(line, value...), '\n')); err != nil {
-					return
-				}
-			}
-		})
-	})
 }
 
 func (c *command) reduce(t *mapreduce.Task, all groups, emit emitter) error {
