@@ -267,10 +267,11 @@ func TestCompressedInput(t *testing.T) {
 }
 
 func TestSmallFilesShareATask(t *testing.T) {
-	dir, want := t.TempDir(), ""
-	for i := range 20 {
-		writeFile(t, filepath.Join(dir, fmt.Sprintf("%02d", i)), fmt.Sprint("line ", i))
-		want += fmt.Sprintf("key\ttask 0 read line %d in %02d\n", i, i)
+	dir, paired, together := t.TempDir(), "", ""
+	for i := range 64 {
+		writeFile(t, filepath.Join(dir, fmt.Sprintf("%02d", i)), fmt.Sprintf("line %02d", i))
+		paired += fmt.Sprintf("key\ttask %d read line %02d in %02d\n", i/2, i, i)
+		together += fmt.Sprintf("key\ttask 0 read line %02d in %02d\n", i, i)
 	}
 	describe := func(t *mr.Task, _ int64, line string, emit func(string, string)) error {
 		if emit("key", fmt.Sprint("task ", t.Index(), " read ", line, " in ", filepath.Base(t.Split().Path))); line == "bad" {
@@ -279,7 +280,7 @@ func TestSmallFilesShareATask(t *testing.T) {
 		return nil
 	}
 	job := &mr.Job[string, string]{Map: mr.Map(mr.Text(), describe)}
-	for _, job := range []mr.Program{job, &mr.Job[string, string]{Map: mr.Map(mr.Text().Combined(), describe), MapOnly: true}} {
+	for want, job := range map[string]mr.Program{paired: job, together: &mr.Job[string, string]{Map: mr.Map(mr.Text().Combined(), describe), MapOnly: true}} {
 		if got, _ := run(t, job, mr.Config{Inputs: []string{dir}}); got != want {
 			t.Errorf("got %q", got)
 		}

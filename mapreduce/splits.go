@@ -71,9 +71,10 @@ func (p *planner) shareOut(files []split.File, in input, rule split.Rule) (share
 		return nil, err
 	case in.linesPerTask > 0:
 	case in.combined:
-		return split.Pack(split.ByPlace(files, splits), p.job.Settings)
+		return split.Pack(split.ByPlace(files, splits), 1, p.job.Settings)
 	case rule == split.Freely: // in the order of the input, which that of a key's values follows
-		return split.Pack(splits, p.job.Settings)
+		const spread = 32 // a few small files may still be much work
+		return split.Pack(splits, spread, p.job.Settings)
 	}
 	for i := range splits {
 		shares = append(shares, splits[i:i+1])

@@ -23,8 +23,8 @@ func TestOnlyASilentSessionExpires(t *testing.T) {
 	if silent.session.Timeout != int32(timeout.Milliseconds()) {
 		t.Errorf("the timeout is %d", silent.session.Timeout)
 	}
-	live.do(create("/live", wire.Ephemeral))
 	silent.do(create("/silent", wire.Ephemeral))
+	live.do(create("/live", wire.Ephemeral)) // last, so that its node has both
 	e.network.Isolate(e.members[0].id)
 	eventually(t, "the silent session expires", func() bool { return !live.has("/silent") })
 	if time.Since(began) < timeout {

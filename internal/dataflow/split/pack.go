@@ -14,14 +14,14 @@ const openCost = 64 << 10
 
 func (s Split) cost() int64 { return s.Length + openCost }
 
-// Pack joins neighbouring splits for as long as together they are no more than a task's worth.
-func Pack(splits []Split, settings conf.Settings) (packs [][]Split, err error) {
+// Pack joins neighbouring splits for as long as together they are no more than a task's worth, nor than an even share among so many tasks.
+func Pack(splits []Split, tasks int64, settings conf.Settings) (packs [][]Split, err error) {
 	var total, filled int64
 	for _, s := range splits {
 		total += s.cost()
 	}
 	size, err := settings.Bytes(maxSizeKey, freeSplitMax)
-	size = min(size, max(total/freeSplits, freeSplitMin))
+	size = min(size, total/tasks)
 	first := 0
 	for i, s := range splits {
 		if filled += s.cost(); i > first && (filled > size || s.File == splits[i-1].File) {

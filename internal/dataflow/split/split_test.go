@@ -46,7 +46,7 @@ func TestPackByPlace(t *testing.T) {
 	}
 	settings := conf.Settings{maxSizeKey: fmt.Sprint(2 * (openCost + 1))}
 	splits, _ := Cut(files, ByBlock, settings, func(File) bool { return false })
-	packs, err := Pack(ByPlace(files, splits), settings)
+	packs, err := Pack(ByPlace(files, splits), 1, settings)
 	got := ""
 	for _, pack := range packs {
 		got += fmt.Sprint(len(pack), pack[0].File, Holders(pack), " ")
