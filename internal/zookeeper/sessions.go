@@ -49,8 +49,15 @@ func (a *attachments) update(change sessionChange) {
 	}
 }
 
-func (a *attachments) endAll(reason string) {
-	a.each(func(c *conn) { c.abort(reason) })
+// endAll returns how many connections were still open.
+func (a *attachments) endAll(reason string) (closed int) {
+	a.each(func(c *conn) {
+		if c.ctx.Err() == nil {
+			c.abort(reason)
+			closed++
+		}
+	})
+	return closed
 }
 
 func (a *attachments) each(visit func(*conn)) {
@@ -166,14 +173,7 @@ var errStalled = errors.New("the node has applied nothing for 2 s; look at its d
 
 // dismiss sends every client to look for another node.
 func (s *Server) dismiss(cause error) {
-	closed := 0
-	s.config.Machine.attached.each(func(c *conn) {
-		if c.ctx.Err() == nil {
-			c.abort("")
-			closed++
-		}
-	})
-	if closed > 0 {
+	if closed := s.config.Machine.attached.endAll(""); closed > 0 {
 		s.config.Logger.Warn("closed every ZooKeeper connection", "connections", closed, "reason", cause)
 	}
 }

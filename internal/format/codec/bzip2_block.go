@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// No Go library reads randomised blocks, which Hadoop still writes for repetitive data. So this one decodes them all.
+// Hadoop still writes randomised blocks for repetitive data, and both Go's bzip2 and dsnet's refuse those. So this decodes every block.
 const (
 	maxBlockSymbols = 900_000
 	maxCodeBits     = 20

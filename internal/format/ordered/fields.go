@@ -104,8 +104,8 @@ func float[Bits uint32 | uint64]() field {
 	}
 }
 
-// appendEscaped writes 00 as 00 FF, and ends with 00 00.
-func appendEscaped(dst []byte, s string) []byte {
+// AppendEscaped writes 00 as 00 FF, and ends with 00 00, so that s sorts as itself whatever follows.
+func AppendEscaped(dst []byte, s string) []byte {
 	for {
 		i := strings.IndexByte(s, 0)
 		if i < 0 {
@@ -131,7 +131,7 @@ func parseEscaped(b []byte) (value, rest []byte) {
 
 func stringField() field {
 	return field{
-		append: func(dst []byte, p unsafe.Pointer) []byte { return appendEscaped(dst, *(*string)(p)) },
+		append: func(dst []byte, p unsafe.Pointer) []byte { return AppendEscaped(dst, *(*string)(p)) },
 		parse: func(b []byte, p unsafe.Pointer) []byte {
 			value, rest := parseEscaped(b)
 			*(*string)(p) = chunk.String(value)
@@ -142,7 +142,7 @@ func stringField() field {
 
 func bytesField() field {
 	return field{
-		append: func(dst []byte, p unsafe.Pointer) []byte { return appendEscaped(dst, chunk.String(*(*[]byte)(p))) },
+		append: func(dst []byte, p unsafe.Pointer) []byte { return AppendEscaped(dst, chunk.String(*(*[]byte)(p))) },
 		parse: func(b []byte, p unsafe.Pointer) (rest []byte) {
 			*(*[]byte)(p), rest = parseEscaped(b)
 			return rest
@@ -243,7 +243,7 @@ func marshaled(t reflect.Type) field {
 			if err != nil {
 				panic(err)
 			}
-			return appendEscaped(dst, chunk.String(data))
+			return AppendEscaped(dst, chunk.String(data))
 		},
 		parse: func(b []byte, p unsafe.Pointer) []byte {
 			data, rest := parseEscaped(b)

@@ -41,10 +41,11 @@ func aggregate(final bool) reduceFunc {
 				return fmt.Errorf("aggregate cannot take the key %.200q: begin it with LongValueSum, LongValueMax, LongValueMin, DoubleValueSum, "+
 					"StringValueMax, StringValueMin, UniqValueCount or ValueHistogram, and a colon", key)
 			}
-			if name = chunk.Bytes(java.RepairUTF8(chunk.String(name))); !final {
-				name = key
+			emitted := key
+			if final {
+				emitted = chunk.Bytes(java.RepairUTF8(chunk.String(name)))
 			}
-			if err := run(values.All(), final, func(value string) { emit(name, chunk.Bytes(value)) }); err != nil {
+			if err := run(values.All(), final, func(value string) { emit(emitted, chunk.Bytes(value)) }); err != nil {
 				return fmt.Errorf("aggregate at the key %.200q: %w", key, err)
 			}
 		}
@@ -108,7 +109,7 @@ func (t tally) add(value []byte, n int64) {
 	if count := t[text]; count != nil {
 		*count += n
 	} else {
-		t[strings.Clone(text)] = &n
+		t[strings.Clone(text)] = new(n)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/hyrax-data/hyrax/internal/format/chunk"
+	"github.com/hyrax-data/hyrax/internal/format/ordered"
 	"github.com/hyrax-data/hyrax/internal/java"
 	"github.com/hyrax-data/hyrax/mapreduce"
 )
@@ -132,7 +133,7 @@ func (f keyFields) appendSortable(dst, key []byte) []byte {
 		case s.numeric:
 			dst = appendNumber(dst, part)
 		default:
-			dst = appendEscaped(append(dst, 1), part)
+			dst = ordered.AppendEscaped(append(dst, 1), chunk.String(part))
 		}
 		if s.reverse {
 			invert(dst[start:])
@@ -151,17 +152,6 @@ func invert(b []byte) {
 	for i := range b {
 		b[i] = ^b[i]
 	}
-}
-
-// appendEscaped ends text with a 0, which it holds nowhere else.
-func appendEscaped(dst, text []byte) []byte {
-	for _, c := range text {
-		if c <= 1 {
-			dst, c = append(dst, 1), c+1
-		}
-		dst = append(dst, c)
-	}
-	return append(dst, 0)
 }
 
 // appendNumber takes the decimal number that text begins with, of any length, or else zero.
