@@ -51,6 +51,9 @@ func NewKeys(secret []byte) *Keys {
 // Derive returns a 32-byte secret for one purpose. It is the same on every node and reveals no other.
 func (k *Keys) Derive(purpose string) []byte { return sign(k.secret, []byte(purpose)) }
 
+// Sign returns the cluster's signature of a message, under the key of one purpose.
+func (k *Keys) Sign(purpose string, message []byte) []byte { return sign(k.Derive(purpose), message) }
+
 func sign(key, message []byte) []byte {
 	mac := hmac.New(sha256.New, key)
 	mac.Write(message)
