@@ -9,6 +9,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/yarn/queues"
 	"github.com/hyrax-data/hyrax/internal/yarn/scheduler"
 )
 
@@ -27,6 +28,7 @@ type manager struct {
 	settled   bool
 	viewStale bool
 	lastStamp int64
+	timer     *time.Timer // for the core's deadline
 }
 
 type session struct {
@@ -41,13 +43,16 @@ type session struct {
 
 // manage serves nodes' sessions until term ends.
 func manage(term context.Context, network *mesh.Node, log *slog.Logger) {
-	m := &manager{mesh: network, log: log, core: scheduler.New(), sessions: map[mesh.ID]*session{}, homes: map[string]*session{}}
-	defer time.AfterFunc(settleTime, func() {
+	m := &manager{mesh: network, log: log, core: scheduler.New(queues.Default()), sessions: map[mesh.ID]*session{}, homes: map[string]*session{}}
+	m.mu.Lock()
+	m.timer = time.AfterFunc(settleTime, func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.settled = true
 		m.publish()
-	}).Stop()
+	})
+	m.mu.Unlock()
+	defer m.timer.Stop()
 	listener := network.Listen(sessionService)
 	defer context.AfterFunc(term, func() { _ = listener.Close() })()
 	rpc.AcceptLoop(listener, log, func(stream net.Conn) { m.serve(term, stream) })
@@ -124,7 +129,7 @@ func (m *manager) apply(s *session, u update) {
 	switch {
 	case u.Open != nil:
 		m.homes[u.App] = s
-		m.core.AddApp(u.App, *u.Open)
+		m.core.AddApp(scheduler.App{ID: u.App, Submitted: *u.Open})
 	case u.Container != nil && u.Container.Node != 0:
 		m.core.Adopt(u.App, u.Container.Request, u.Container.Node)
 	case u.Container != nil:
@@ -153,9 +158,12 @@ func (m *manager) publish() {
 			s.out.Push(notice{View: &view{Stamp: s.stamp, Nodes: nodes}})
 		}
 	}
-	for _, event := range m.core.Schedule() {
+	for _, event := range m.core.Schedule(time.Now()) {
 		if home := m.homes[event.App]; home != nil {
 			home.out.Push(notice{Event: &event})
 		}
+	}
+	if deadline, due := m.core.Deadline(); due {
+		m.timer.Reset(time.Until(deadline))
 	}
 }

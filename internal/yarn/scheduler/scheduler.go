@@ -1,9 +1,15 @@
 // Package scheduler decides which application may use which node's cores and memory.
 //
 // Invariants:
-//   - Schedule never grants more than a node has free. Only Adopt can overcommit one.
-//   - Applications are served in order of submission, and within one, lower priority numbers first.
+//   - Schedule never grants more than a node has free, or than a limit allows. Only Adopt,
+//     MoveApp and Configure can leave either exceeded.
+//   - After Schedule no request waits that could be granted, except briefly for a node with its
+//     input, or because the room is claimed for a request that was ahead of it.
 //   - The same calls give the same events: there is no clock, and no map order reaches the output.
+//
+// Waiting requests are filed by application, priority and size (an ask), those by user and size
+// (a lane), and those by queue. Each level is kept in order, so a grant costs one descent, however
+// many requests wait.
 //
 // A Scheduler is not safe for concurrent use.
 package scheduler
@@ -11,40 +17,33 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"time"
+
+	"github.com/hyrax-data/hyrax/internal/yarn/queues"
 )
-
-// NodeID names a node. Zero is none.
-type NodeID uint64
-
-// Resource is an amount of memory and cores.
-type Resource struct{ MemoryMB, VCores int }
-
-func (r Resource) String() string { return fmt.Sprintf("%d MB and %d cores", r.MemoryMB, r.VCores) }
-
-// within lets a request for none of something pass even where that is overcommitted.
-func (r Resource) within(limit Resource) bool {
-	return r.MemoryMB <= max(limit.MemoryMB, 0) && r.VCores <= max(limit.VCores, 0)
-}
 
 // Request asks for one container.
 type Request struct {
 	ID       uint64 // unique within its application
 	Size     Resource
-	Priority int
+	Priority int      // lower numbers first
 	Prefer   []NodeID // where the container's input is
-	Only     bool     // no node but a preferred one will do
+	Racks    []string `cbor:",omitempty"` // preferred as well
+	Only     bool     // no node but a preferred one, or one in Racks, will do
+	Master   bool     `cbor:",omitempty"` // an application master, which is never preempted
 }
 
 // Kind says what became of a request.
 type Kind uint8
 
-// The kinds of event. After Lost or Refused the request no longer exists.
+// The kinds of event. After Lost, Refused or Preempted the request no longer exists.
 const (
-	Granted Kind = iota + 1
-	Lost         // the container's node is gone
-	Refused      // no node could ever satisfy it
+	Granted   Kind = iota + 1
+	Lost           // the container's node is gone
+	Refused        // it could never be granted
+	Warned         // the container will be preempted, unless it is released or the need passes
+	Preempted      // the container's room went to another
 )
 
 // Event tells an application about one of its requests.
@@ -56,122 +55,77 @@ type Event struct {
 	Reason  string
 }
 
-// Node is a machine's share of the cluster.
-type Node struct {
-	ID       NodeID
-	Capacity Resource
-}
-
-type node struct {
-	Node
-	live bool // false while only adopted containers tell of it
-	used Resource
-}
-
-func (n *node) free() Resource {
-	return Resource{n.Capacity.MemoryMB - n.used.MemoryMB, n.Capacity.VCores - n.used.VCores}
-}
-
-// Scheduler is the first-in-first-out core.
+// Scheduler is the core of every policy.
 type Scheduler struct {
-	nodes []*node // by id
-	apps  []*app  // by submission
-	byID  map[string]*app
-	// unchecked are the requests not yet compared with the nodes' capacities.
-	unchecked []*request
-	events    []Event
+	config *queues.Config
+	now    time.Time // of the last Schedule
+	serial uint64    // breaks ties in order of creation
+	events []Event
+
+	cluster
+	root   *queue
+	queues map[string]*queue // by path
+	// named finds a declared queue by its own name. It holds nil for a name that several have.
+	named map[string]*queue
+	epoch uint64 // changes when fair shares may
+
+	apps      map[string]*app
+	running   map[string]int // applications, by user
+	applying  ranking[*member]
+	mayAdmit  bool
+	wanting   int        // running applications with waiting requests
+	unchecked []*request // not yet filed, nor compared with what nodes and queues allow
+	recheck   bool       // a node or a limit has shrunk
+
+	parked     []*ask
+	wakeAt     time.Time
+	claims     []*claim
+	preemptAt  time.Time
+	nextVictim int // the node at which the search for victims goes on
 }
 
 // New returns a scheduler with no nodes.
-func New() *Scheduler { return &Scheduler{byID: map[string]*app{}} }
-
-func (s *Scheduler) node(id NodeID) *node {
-	i, found := slices.BinarySearchFunc(s.nodes, id, func(n *node, id NodeID) int { return cmp.Compare(n.ID, id) })
-	if !found {
-		s.nodes = slices.Insert(s.nodes, i, &node{ID: id})
-	}
-	return s.nodes[i]
+func New(config *queues.Config) *Scheduler {
+	s := &Scheduler{apps: map[string]*app{}, running: map[string]int{}, cluster: newCluster()}
+	s.Configure(config)
+	return s
 }
 
-// AddNode makes a node's capacity available.
-func (s *Scheduler) AddNode(added Node) {
-	n := s.node(added.ID)
-	n.Node, n.live = added, true
-}
-
-// RemoveNode loses the node's containers at the next Schedule.
-func (s *Scheduler) RemoveNode(id NodeID) {
-	s.nodes = slices.DeleteFunc(s.nodes, func(n *node) bool { return n.ID == id })
-	s.unchecked = nil
-	for _, a := range s.apps {
-		for _, requestID := range slices.Sorted(maps.Keys(a.requests)) {
-			switch r := a.requests[requestID]; {
-			case r.node == nil:
-				s.unchecked = append(s.unchecked, r)
-			case r.node.ID == id:
-				s.end(r, Event{Kind: Lost, Node: id, Reason: fmt.Sprintf("node %016x was lost", uint64(id))})
-			}
-		}
-	}
-}
-
-// Nodes returns the usable nodes, in order of id.
-func (s *Scheduler) Nodes() []Node {
-	var nodes []Node
-	for _, n := range s.nodes {
-		if n.live {
-			nodes = append(nodes, n.Node)
-		}
-	}
-	return nodes
-}
-
-// AddApp queues an application behind those submitted no later. Any clock will do for submitted.
-func (s *Scheduler) AddApp(id string, submitted int64) {
-	s.RemoveApp(id)
-	a := &app{id: id, submitted: submitted, requests: map[uint64]*request{}}
-	i := len(s.apps)
-	for i > 0 && s.apps[i-1].submitted > submitted {
-		i--
-	}
-	s.apps, s.byID[id] = slices.Insert(s.apps, i, a), a
-}
-
-// RemoveApp frees all that an application holds or awaits.
-func (s *Scheduler) RemoveApp(id string) {
-	a := s.byID[id]
-	if a == nil {
-		return
-	}
-	for _, r := range a.requests {
-		r.drop()
-	}
-	delete(s.byID, id)
-	s.apps = slices.DeleteFunc(s.apps, func(other *app) bool { return other == a })
+func (s *Scheduler) nextSerial() uint64 {
+	s.serial++
+	return s.serial
 }
 
 // Ask queues a request. It replaces an earlier one with the same id.
 func (s *Scheduler) Ask(appID string, asked Request) {
 	if r := s.record(appID, asked); r != nil {
-		r.app.level(r.Priority).add(r)
+		s.await(r)
 		s.unchecked = append(s.unchecked, r)
 	}
 }
 
-// Adopt records a container that an earlier scheduler granted. If its node
+// Adopt records a container that an earlier scheduler granted, whatever the limits. If its node
 // has not been added by the next Schedule, the container is lost.
 func (s *Scheduler) Adopt(appID string, held Request, on NodeID) {
 	if r := s.record(appID, held); r != nil {
-		r.place(s.node(on))
+		if !r.app.admitted {
+			s.admit(r.app)
+		}
+		n := s.node(on)
+		if !n.live && len(n.containers) == 0 {
+			s.absent = append(s.absent, n)
+		}
+		s.place(r, n)
 	}
 }
 
 func (s *Scheduler) record(appID string, asked Request) *request {
-	a := s.byID[appID]
+	a := s.apps[appID]
 	if a == nil {
 		return nil
 	}
 	s.Release(appID, asked.ID)
+	asked.Size = asked.Size.atLeastZero()
 	r := &request{Request: asked, app: a}
 	a.requests[r.ID] = r
 	return r
@@ -179,62 +133,110 @@ func (s *Scheduler) record(appID string, asked Request) *request {
 
 // Release frees a container, or withdraws its request.
 func (s *Scheduler) Release(appID string, id uint64) {
-	if a := s.byID[appID]; a != nil && a.requests[id] != nil {
-		a.requests[id].drop()
+	if a := s.apps[appID]; a != nil && a.requests[id] != nil {
+		s.drop(a.requests[id])
 	}
 }
 
-// Schedule grants all that fits, and returns what has happened since the last call.
-func (s *Scheduler) Schedule() []Event {
-	for _, n := range slices.Clone(s.nodes) {
+// Schedule grants all that it may, and returns what has happened since the last call.
+func (s *Scheduler) Schedule(now time.Time) []Event {
+	s.now = now
+	for _, n := range s.absent {
 		if !n.live {
 			s.RemoveNode(n.ID)
 		}
 	}
-	for _, r := range s.unchecked {
-		if reason := s.impossible(r); reason != "" && r.waiting() {
-			s.end(r, Event{Kind: Refused, Reason: reason})
-		}
-	}
-	s.unchecked = nil
-	for _, a := range s.apps {
-		for _, l := range a.levels {
-			for r, n := l.match(s.nodes); r != nil; r, n = l.match(s.nodes) {
-				r.place(n)
-				s.events = append(s.events, Event{App: a.id, Request: r.ID, Kind: Granted, Node: n.ID})
-			}
-		}
+	s.absent = nil
+	s.refresh()
+	s.checkRequests()
+	s.admitApps()
+	s.serveClaims()
+	s.grantAll()
+	if s.preempt() {
+		s.serveClaims()
+		s.grantAll()
 	}
 	events := s.events
 	s.events = nil
 	return events
 }
 
-// impossible says why no node could hold r even when empty, or returns "".
-func (s *Scheduler) impossible(r *request) string {
-	var largest *node
-	for _, n := range s.nodes {
-		if r.Only && !slices.Contains(r.Prefer, n.ID) {
-			continue
-		}
-		if r.Size.within(n.Capacity) {
-			return ""
-		}
-		if largest == nil || n.Capacity.MemoryMB > largest.Capacity.MemoryMB {
-			largest = n
-		}
+// Deadline says when Schedule must next run even if nothing changes.
+func (s *Scheduler) Deadline() (time.Time, bool) {
+	deadline := s.wakeAt
+	for _, c := range s.claims {
+		deadline = earlier(deadline, c.until)
 	}
-	switch {
-	case largest != nil:
-		return fmt.Sprintf("a task needs %v, but the largest node offers %v: ask for less, or raise --task-memory or --task-cores of hyrax up", r.Size, largest.Capacity)
-	case r.Only:
-		return "the node that the task must run on is not usable: start it again"
+	if s.config.Preemption.Enabled && s.wanting > 0 {
+		deadline = earlier(deadline, s.preemptAt)
 	}
-	return "no node is usable for tasks: start one with hyrax up"
+	return deadline, !deadline.IsZero()
 }
 
-func (s *Scheduler) end(r *request, event Event) {
-	r.drop()
-	event.App, event.Request = r.app.id, r.ID
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (s *Scheduler) checkRequests() {
+	if s.recheck {
+		s.recheck = false
+		var doubtful []*request
+		for _, a := range s.apps {
+			for _, r := range a.requests {
+				if r.waiting() && s.impossible(r) != "" {
+					doubtful = append(doubtful, r)
+				}
+			}
+		}
+		slices.SortFunc(doubtful, func(a, b *request) int {
+			return cmp.Or(cmp.Compare(a.app.serial, b.app.serial), cmp.Compare(a.ID, b.ID))
+		})
+		s.unchecked = append(s.unchecked, doubtful...)
+	}
+	for _, r := range s.unchecked {
+		if !r.waiting() {
+			continue
+		}
+		if reason := s.impossible(r); reason != "" {
+			s.end(r, Refused, reason)
+		} else {
+			s.file(r)
+		}
+	}
+	clear(s.unchecked)
+	s.unchecked = s.unchecked[:0]
+}
+
+// impossible says why r could not be granted even in an empty cluster, or returns "".
+func (s *Scheduler) impossible(r *request) string {
+	largest, found := s.largestFor(r)
+	switch {
+	case !found && r.Only:
+		return "the node that the task must run on is not usable: start it again"
+	case !found:
+		return "no node is usable for tasks: start one with hyrax up"
+	case !r.Size.within(largest):
+		return fmt.Sprintf("a task needs %v, but the largest node offers %v: ask for less, or raise --task-memory or --task-cores of hyrax up", r.Size, largest)
+	}
+	if leaf := r.app.leaf; !r.Size.within(leaf.largest) {
+		return fmt.Sprintf("a task needs %v, but the queue %s allows at most %v: ask for less, or use another queue", r.Size, leaf.path, leaf.largest.least(largest))
+	}
+	return ""
+}
+
+func (s *Scheduler) report(r *request, kind Kind, reason string) {
+	event := Event{App: r.app.ID, Request: r.ID, Kind: kind, Reason: reason}
+	if r.node != nil {
+		event.Node = r.node.ID
+	}
 	s.events = append(s.events, event)
+}
+
+func (s *Scheduler) end(r *request, kind Kind, reason string) {
+	s.report(r, kind, reason)
+	s.drop(r)
 }

@@ -1,126 +1,187 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
-	"pgregory.net/rapid"
 
-	_ "github.com/hyrax-data/hyrax/internal/seeded"
+	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/yarn/queues"
 )
 
-// Each "schedule" in a script applies the changes on its input lines, and prints the events.
+var start = time.Unix(1_700_000_000, 0)
+
+// A script has three commands. "fair" and "capacity" configure: their arguments are site settings, and their
+// input is the inside of fair-scheduler.xml, or lines of name=value. "schedule" applies the changes on its
+// input lines, lets the time in "after" pass, and prints the events. "show" answers the questions on its lines.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
-		s := New()
+		s, now := New(queues.Default()), start
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			for line := range strings.Lines(d.Input) {
-				change(t, s, strings.Fields(line))
-			}
 			var out strings.Builder
-			for _, e := range s.Schedule() {
-				outcome := map[Kind]string{Granted: fmt.Sprint("node ", e.Node), Lost: "lost", Refused: "refused: " + e.Reason}[e.Kind]
-				fmt.Fprintf(&out, "%s/%d: %s\n", e.App, e.Request, outcome)
+			switch d.Cmd {
+			case "schedule":
+				for line := range strings.Lines(d.Input) {
+					change(t, s, parseLine(line))
+				}
+				var after time.Duration
+				d.MaybeScanArgs(t, "after", &after)
+				now = now.Add(after)
+				for _, e := range s.Schedule(now) {
+					outcome := map[Kind]string{Granted: fmt.Sprint("node ", e.Node), Lost: "lost", Refused: "refused: " + e.Reason, Warned: "warned", Preempted: e.Reason}[e.Kind]
+					fmt.Fprintf(&out, "%s/%d: %s\n", e.App, e.Request, outcome)
+				}
+				if deadline, due := s.Deadline(); due {
+					fmt.Fprintln(&out, "again in", deadline.Sub(now))
+				}
+				checkBooks(t, s)
+			case "show":
+				for line := range strings.Lines(d.Input) {
+					fmt.Fprintln(&out, answer(t, s, parseLine(line)))
+				}
+			default:
+				site := conf.Settings{}
+				for _, arg := range d.CmdArgs {
+					site.Set(arg.Key, arg.Vals[0])
+				}
+				s.Configure(configure(t, d.Cmd, d.Input, site))
 			}
 			return out.String()
 		})
 	})
 }
 
-func change(t *testing.T, s *Scheduler, words []string) {
-	values := map[string]int{"cores": 1}
+type fataler interface{ Fatalf(string, ...any) }
+
+func configure(t fataler, policy, text string, site conf.Settings) *queues.Config {
+	file := []byte("<allocations>" + text + "</allocations>")
+	if policy == queues.Capacity {
+		properties := conf.Settings{}
+		for line := range strings.Lines(text) {
+			name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+			properties.Set("yarn.scheduler.capacity."+name, value)
+		}
+		file = properties.XML()
+	}
+	config, err := queues.Parse(policy, file)
+	if err == nil {
+		err = config.ApplySite(site)
+	}
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return config
+}
+
+type scriptLine struct {
+	verb, subject string
+	values        map[string]string
+}
+
+func parseLine(line string) scriptLine {
+	words := append(strings.Fields(line), "")
+	l := scriptLine{words[0], words[1], map[string]string{}}
 	for _, word := range words[2:] {
-		name, text, _ := strings.Cut(word, "=")
-		values[name], _ = strconv.Atoi(text)
+		name, value, _ := strings.Cut(word, "=")
+		l.values[name] = value
 	}
-	subject, id, _ := strings.Cut(words[1], "/")
-	node, _ := strconv.Atoi(subject)
-	request := Request{Size: Resource{values["mb"], values["cores"]}, Priority: values["priority"], Only: values["only"] != 0}
-	request.ID, _ = strconv.ParseUint(id, 10, 64)
-	if prefer := values["prefer"] + values["only"]; prefer != 0 {
-		request.Prefer = []NodeID{NodeID(prefer)}
+	return l
+}
+
+func atoi(text string) int {
+	n, _ := strconv.Atoi(text)
+	return n
+}
+
+func (l scriptLine) nodes(name string) (ids []NodeID) {
+	for _, id := range conf.SplitList(l.values[name]) {
+		ids = append(ids, NodeID(atoi(id)))
 	}
-	switch words[0] {
-	case "node":
-		s.AddNode(Node{NodeID(node), request.Size})
-	case "lose":
-		s.RemoveNode(NodeID(node))
-	case "app":
-		s.AddApp(subject, int64(values["at"]))
-	case "finish":
-		s.RemoveApp(subject)
-	case "ask":
-		s.Ask(subject, request)
-	case "hold":
-		s.Adopt(subject, request, NodeID(values["on"]))
-	case "release":
-		s.Release(subject, request.ID)
-	default:
-		t.Fatalf("unknown change %q", words)
+	return ids
+}
+
+func (l scriptLine) user() User {
+	return User{Name: cmp.Or(l.values["user"], "ann"), Groups: conf.SplitList(l.values["groups"]), Super: l.values["user"] == "root"}
+}
+
+// A subject such as a/1-3 stands for three requests.
+func change(t *testing.T, s *Scheduler, l scriptLine) {
+	subject, ids, _ := strings.Cut(l.subject, "/")
+	first, last, _ := strings.Cut(ids, "-")
+	r := Request{
+		Size: Resource{atoi(l.values["mb"]), atoi(cmp.Or(l.values["cores"], "1"))}, Priority: atoi(l.values["priority"]),
+		Prefer: append(l.nodes("prefer"), l.nodes("only")...), Racks: conf.SplitList(l.values["racks"]),
+	}
+	_, r.Only = l.values["only"]
+	if _, r.Master = l.values["master"]; r.Master {
+		r.Size.VCores = 0
+	}
+	for r.ID = uint64(atoi(first)); r.ID <= uint64(atoi(cmp.Or(last, first))); r.ID++ {
+		switch l.verb {
+		case "node":
+			s.AddNode(Node{NodeID(atoi(subject)), r.Size, l.values["rack"]})
+		case "lose":
+			s.RemoveNode(NodeID(atoi(subject)))
+		case "app":
+			s.AddApp(App{ID: subject, Submitted: int64(atoi(l.values["at"])), User: l.user(), Queue: l.values["queue"], Priority: r.Priority})
+		case "move":
+			s.MoveApp(subject, l.values["queue"])
+		case "raise":
+			s.SetPriority(subject, r.Priority)
+		case "avoid":
+			s.Avoid(subject, l.nodes("nodes"))
+		case "finish":
+			s.RemoveApp(subject)
+		case "ask":
+			s.Ask(subject, r)
+		case "hold":
+			s.Adopt(subject, r, l.nodes("on")[0])
+		case "release":
+			s.Release(subject, r.ID)
+		default:
+			t.Fatalf("unknown change %q", l.verb)
+		}
 	}
 }
 
-// Whatever happens, no node is overcommitted, and no core idles while a request could use it.
-func TestNoOvercommitAndNoIdling(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		const cores = 2
-		s, live := New(), map[NodeID]bool{}
-		s.AddApp("a", 0)
-		var requests []Request
-		placed, ended := map[uint64]NodeID{}, map[uint64]bool{}
-		node := func(t *rapid.T) NodeID { return NodeID(rapid.IntRange(1, 3).Draw(t, "node")) }
-		t.Repeat(map[string]func(*rapid.T){
-			"add": func(t *rapid.T) {
-				id := node(t)
-				live[id] = true
-				s.AddNode(Node{id, Resource{1000, cores}})
-			},
-			"lose": func(t *rapid.T) {
-				id := node(t)
-				delete(live, id)
-				s.RemoveNode(id)
-			},
-			"ask": func(t *rapid.T) {
-				r := Request{uint64(len(requests)), Resource{100, 1}, rapid.IntRange(0, 2).Draw(t, "priority"), []NodeID{node(t)}, rapid.Bool().Draw(t, "only")}
-				requests = append(requests, r)
-				s.Ask("a", r)
-			},
-			"release": func(t *rapid.T) {
-				if len(requests) == 0 {
-					t.Skip()
-				}
-				id := rapid.SampledFrom(requests).Draw(t, "request").ID
-				ended[id] = true
-				s.Release("a", id)
-			},
-			"": func(t *rapid.T) {
-				for _, e := range s.Schedule() {
-					if ended[e.Request] || (placed[e.Request] != 0) != (e.Kind == Lost) {
-						t.Fatalf("unexpected %+v", e)
-					}
-					placed[e.Request], ended[e.Request] = e.Node, e.Kind != Granted
-				}
-				used := map[NodeID]int{}
-				running := slices.DeleteFunc(slices.Clone(requests), func(r Request) bool { return ended[r.ID] })
-				for _, r := range running {
-					if on := placed[r.ID]; on != 0 {
-						if used[on]++; !live[on] || used[on] > cores || (r.Only && on != r.Prefer[0]) {
-							t.Fatalf("%+v may not be on node %d", r, on)
-						}
-					}
-				}
-				for _, r := range running {
-					for id := range live {
-						if placed[r.ID] == 0 && used[id] < cores && (!r.Only || id == r.Prefer[0]) {
-							t.Fatalf("%+v waits while node %d has room", r, id)
-						}
-					}
-				}
-			},
-		})
-	})
+func answer(t *testing.T, s *Scheduler, l scriptLine) any {
+	switch l.verb {
+	case "waiting":
+		return s.Waiting(l.subject)
+	case "headroom":
+		return s.Headroom(l.subject)
+	case "largest":
+		return s.Largest(l.subject)
+	case "usage":
+		return s.Usage(l.subject).Used
+	case "administer":
+		return s.MayAdminister(l.user(), l.subject)
+	case "place":
+		path, err := s.Place(l.user(), l.subject)
+		if err != nil {
+			return err
+		}
+		return path
+	case "queues":
+		return strings.TrimSpace(printQueues(s.Queues()))
+	}
+	t.Fatalf("unknown question %q", l.verb)
+	return nil
+}
+
+func printQueues(q QueueInfo) string {
+	text := fmt.Sprintf("%s: uses %d MB, fair %d MB, %d+%d apps", q.Path, q.Used.MemoryMB, q.FairShare.MemoryMB, q.ActiveApps, q.PendingApps)
+	if q.Draining {
+		text += ", draining"
+	}
+	text += "\n"
+	for _, child := range q.Children {
+		text += printQueues(child)
+	}
+	return text
 }
