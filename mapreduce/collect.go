@@ -101,7 +101,7 @@ type collector[K, V any] struct {
 }
 
 func (j *Job[K, V]) collect(t *Task) error {
-	sortMB, err := t.Settings().Int(sortBufferKey, defaultSortMB)
+	buffer, err := sortBuffer(t.Settings())
 	if err != nil {
 		return err
 	}
@@ -110,9 +110,9 @@ func (j *Job[K, V]) collect(t *Task) error {
 	room := budget.Limit()
 	if j.Combine != nil && c.values.Flat {
 		room /= 2
-		c.table = combine.NewTable(budget, min(room, int(sortMB)<<20), j.Combine, c.fromTable())
+		c.table = combine.NewTable(budget, min(room, buffer), j.Combine, c.fromTable())
 	}
-	c.options = sorting.Options{Budget: budget, Buffer: min(room, int(sortMB)<<20), Compare: j.order(), Combine: j.combiner(t)}
+	c.options = sorting.Options{Budget: budget, Buffer: min(room, buffer), Compare: j.order(), Combine: j.combiner(t)}
 	defer c.close()
 	if err := t.outcome(j.Map.run(t, c.emitter())); err != nil {
 		return err

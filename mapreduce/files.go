@@ -1,7 +1,9 @@
 package mapreduce
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -35,14 +37,32 @@ func (p *planner) openSource(from source) (fs.File, error) {
 	return os.Open(from.path)
 }
 
+// addSideFiles adds the side files and archives of a run and of its settings.
+func (p *planner) addSideFiles(config Config) (err error) {
+	p.archives = map[string]string{}
+	for _, list := range []struct {
+		paths          []string
+		inHDFS, unpack bool
+	}{
+		{config.Files, false, false}, {p.job.Settings.List(sideFilesKey), true, false},
+		{config.Archives, false, true}, {p.job.Settings.List(archivesKey), true, true},
+	} {
+		for _, path := range list.paths {
+			err = errors.Join(err, p.addSideFile(path, list.inHDFS, list.unpack))
+		}
+	}
+	return err
+}
+
 // addSideFile takes PATH or PATH#NAME. The path is local unless it begins with hdfs:, or has no
 // scheme and inHDFS is true.
-func (p *planner) addSideFile(given string, inHDFS bool) error {
+func (p *planner) addSideFile(given string, inHDFS, unpack bool) error {
 	location, name, _ := strings.Cut(given, "#")
 	location, local := split.LocalPath(location)
 	from := source{location, p.hdfs != nil && !local && (inHDFS || strings.HasPrefix(location, "hdfs:"))}
-	if name == "" {
-		name = path.Base(filepath.ToSlash(location))
+	own := path.Base(filepath.ToSlash(location))
+	if name = cmp.Or(name, own); unpack {
+		p.archives[name] = own
 	}
 	var info fs.FileInfo
 	var err error

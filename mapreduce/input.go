@@ -1,11 +1,13 @@
 package mapreduce
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 
+	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/format/chunk"
 	"github.com/hyrax-data/hyrax/internal/format/codec"
 	"github.com/hyrax-data/hyrax/internal/format/fixed"
@@ -27,15 +29,17 @@ type input struct {
 	decompresses bool // a file's suffix names its codec
 	lines        bool // bzip2 can be split
 	combined     bool
+	skipsIndexes bool // of MapFiles
 	linesPerTask int  // if positive, that is what a split holds
-	generated    bool // there are no files, but the numbers up to rows
-	rows         int64
-	previous     *OutputFormat // there are no files, but the step before
+	// splits, if set, takes the place of files.
+	splits   func(ctx context.Context, paths []string, settings Settings) ([]Split, error)
+	parts    []input       // of Inputs, whose own fields are then unused
+	previous *OutputFormat // there are no files, but the step before
 }
 
 // Whole returns the same format, with each file read by a single task.
 func (f InputFormat[K, V]) Whole() InputFormat[K, V] {
-	f.whole = true
+	f.whole, f.linesPerTask = true, 0
 	return f
 }
 
@@ -66,6 +70,15 @@ func FileInput[K, V any](read func(t *Task, file io.ReadSeeker, yield func(K, V)
 		}
 		return nil
 	}}
+}
+
+// CustomInput returns a format of your own that need not read files. Splits runs in the submitting
+// program, with Config.Inputs, and returns a Split for each task, whose fields mean what you like.
+// Read must yield the records of t.Split, until yield returns false.
+func CustomInput[K, V any](splits func(ctx context.Context, paths []string, settings Settings) ([]Split, error),
+	read func(t *Task, yield func(K, V) bool) error,
+) InputFormat[K, V] {
+	return InputFormat[K, V]{input{splits: splits}, read}
 }
 
 func (t *Task) withFile(read func(io.ReadSeeker) error) (err error) {
@@ -149,9 +162,13 @@ type decompressed struct {
 func (d decompressed) Read(p []byte) (int, error) {
 	n, err := d.plain.Read(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // one that wraps io.EOF is a broken stream, not its end
-		err = fmt.Errorf("decompressing it: %w. If the %s file is cut short, damaged or padded, make it again", err, d.codec.Name)
+		err = undecodable(d.codec, err)
 	}
 	return n, err
+}
+
+func undecodable(c *codec.Codec, err error) error {
+	return fmt.Errorf("decompressing it: %w. If the %s file is cut short, damaged or padded, make it again", err, c.Name)
 }
 
 func (decompressed) Seek(int64, int) (int64, error) { return 0, nil }
@@ -163,20 +180,28 @@ func lineInput[K, V any](convert func(t *Task, yield func(K, V) bool) func(offse
 	format := streamInput(func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error {
 		lines, err := t.openLines(file)
 		if err != nil {
-			return err
+			return t.explainLines(err)
 		}
 		for take := convert(t, yield); ; {
 			if offset, line, ok := lines.Next(); !ok || !take(offset, line) {
 				break
 			}
 		}
-		if err := lines.Err(); errors.Is(err, text.ErrTooLong) {
-			return fmt.Errorf("%w: raise mapreduce.map.memory.mb, or skip such lines with %s", err, maxLineKey)
-		}
-		return lines.Err()
+		return t.explainLines(lines.Err())
 	})
 	format.lines = true
 	return format
+}
+
+// explainLines adds the remedy to an error of reading lines.
+func (t *Task) explainLines(err error) error {
+	switch at := t.current(); {
+	case errors.Is(err, text.ErrTooLong):
+		return fmt.Errorf("%w: raise mapreduce.map.memory.mb, or skip such lines with %s", err, maxLineKey)
+	case err != nil && at.Bzip2:
+		return undecodable(codec.ForFile(at.Path), err)
+	}
+	return err
 }
 
 // Text reads lines that end with LF, CRLF or CR, or with the setting textinputformat.record.delimiter.
@@ -237,7 +262,7 @@ func FixedLength(keySize, valueSize int) InputFormat[[]byte, []byte] {
 	return format
 }
 
-// SequenceFile reads Hadoop's SequenceFiles. K and V stand for their classes: string for Text,
+// SequenceFile reads Hadoop's SequenceFiles and MapFiles. K and V stand for their classes: string for Text,
 // []byte for BytesWritable, int32, int64, float32, float64 and bool for theirs, and struct{} for NullWritable.
 func SequenceFile[K, V any]() InputFormat[K, V] {
 	keys, keyErr := seqfile.WritableFor[K]()
@@ -249,14 +274,20 @@ func SequenceFile[K, V any]() InputFormat[K, V] {
 		}
 		return seqfile.Each(records, keys, values, yield)
 	})
-	format.err = errors.Join(keyErr, valueErr)
+	format.err, format.skipsIndexes = errors.Join(keyErr, valueErr), true
 	return format
 }
 
 // Range reads no file, and yields the numbers from 0 to n-1. They are divided among
 // mapreduce.job.maps tasks, 2 by default, whose Split gives the first and their count.
 func Range(n int64) InputFormat[int64, struct{}] {
-	return InputFormat[int64, struct{}]{input{generated: true, rows: n}, func(t *Task, yield func(int64, struct{}) bool) error {
+	splits := func(_ context.Context, paths []string, settings Settings) ([]Split, error) {
+		if n < 0 || len(paths) > 0 {
+			return nil, errors.New("a job that maps a Range takes a count of 0 or more, and no input paths")
+		}
+		return divide(n, settings)
+	}
+	return CustomInput(splits, func(t *Task, yield func(int64, struct{}) bool) error {
 		split := t.Split()
 		for i := int64(0); i < split.Length && yield(split.Start+i, struct{}{}); i++ {
 			if i%4096 == 0 {
@@ -264,7 +295,19 @@ func Range(n int64) InputFormat[int64, struct{}] {
 			}
 		}
 		return nil
-	}}
+	})
+}
+
+func divide(rows int64, settings Settings) (splits []Split, err error) {
+	maps, err := intSetting(settings, "mapreduce.job.maps", 2, 1, plan.MaxTasks)
+	for i, start := 1, int64(0); i <= maps && err == nil; i++ {
+		end := rows // rounded as Hadoop's TeraGen does
+		if i < maps {
+			end = min(rows, int64(math.Ceil(float64(rows)*float64(i)/float64(maps))))
+		}
+		splits, start = append(splits, Split{Start: start, Length: end - start}), end
+	}
+	return splits, err
 }
 
 var errEnough = errors.New("no more records are wanted")

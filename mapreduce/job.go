@@ -34,7 +34,7 @@ type Job[K, V any] struct {
 	// Name tells a worker which of the program's jobs to run.
 	Name string
 
-	// Map comes from the functions Map or MapAll.
+	// Map comes from functions such as Map, MapAll and Inputs.
 	Map Mapper[K, V]
 
 	// Combine folds two values of one key. It may be applied any number of times before Reduce,
@@ -68,6 +68,8 @@ type Job[K, V any] struct {
 
 	// Output is the format of the output files. The default is text.
 	Output OutputFormat
+	// Committer, if set, is told when the job and its tasks begin and end. In a Chain only the last job may have one.
+	Committer *Committer
 
 	// OldAPI follows Hadoop's mapred package, as Streaming does: files are named part-00000, not
 	// part-r-00000, and mapreduce.job.maps is the number of splits to aim at.
@@ -116,7 +118,19 @@ func (j *Job[K, V]) steps(Settings) ([]step, error) {
 func (j *Job[K, V]) input() input { return j.Map.input }
 
 func (j *Job[K, V]) run(t *Task, next *OutputFormat) error {
-	output := j.output(next)
+	work := func(t *Task) error {
+		if err := t.outcome(j.work(t, j.output(next))); err != nil {
+			return err
+		}
+		return t.finishFiles()
+	}
+	if j.Committer != nil && (t.config.Reduce || t.config.Reducers == 0) {
+		return j.Committer.runTask(t, work)
+	}
+	return work(t)
+}
+
+func (j *Job[K, V]) work(t *Task, output OutputFormat) error {
 	switch {
 	case t.config.Reduce:
 		return j.reduce(t, output)
@@ -137,7 +151,7 @@ func (j *Job[K, V]) fileName(t *Task) string {
 	if j.OldAPI {
 		return fmt.Sprintf("part-%05d", t.Index())
 	}
-	return fmt.Sprintf("%s-%s-%05d", t.Settings().String(baseNameKey, "part"), t.kind(), t.Index())
+	return t.fileName(t.Settings().String(baseNameKey, "part"))
 }
 
 // Configured returns a program that depends on its settings. Build is called in the submitting

@@ -52,9 +52,9 @@ func catalogOf(programs ...Program) task.Catalog {
 // Main is all that a program with one job needs in its main function. It calls Init, runs the
 // job with these arguments, shows its progress, and exits:
 //
-//	[--cluster HOST] [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... OUTPUT
+//	[--cluster HOST] [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] [-archives FILE,...] INPUT... OUTPUT
 //
-// With a single path, the output is printed. Ctrl-C kills the job.
+// With no path beyond those that its input needs, the output is printed. Ctrl-C kills the job.
 func Main(program Program) {
 	Init(program)
 	os.Exit(runMain(program, filepath.Base(os.Args[0]), os.Args[1:]))
@@ -66,15 +66,16 @@ func runMain(program Program, command string, args []string) int {
 	if i := slices.IndexFunc(paths, func(path string) bool { return strings.HasPrefix(path, "-") }); i >= 0 {
 		err = fmt.Errorf("%s is no option, or one that must come before the paths", paths[i])
 	}
-	if err = cmp.Or(clusterErr, err); err != nil || len(paths) == 0 {
+	needed := pathsNeeded(program, generic.Settings)
+	if err = cmp.Or(clusterErr, err); err != nil || len(paths) < needed {
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "%s: %v\n", command, err)
 		}
-		fmt.Fprintf(os.Stderr, "Usage: %s [--cluster HOST] [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] INPUT... [OUTPUT]\n", command)
+		fmt.Fprintf(os.Stderr, "Usage: %s [--cluster HOST] [-D NAME=VALUE]... [-conf FILE] [-files FILE,...] [-archives FILE,...] INPUT... [OUTPUT]\n", command)
 		return 2
 	}
-	config := Config{Inputs: paths, Files: generic.Files, Settings: generic.Settings, Cluster: cluster, Log: os.Stderr}
-	if last := len(paths) - 1; last > 0 || generatesInput(program, generic.Settings) {
+	config := Config{Inputs: paths, Files: generic.Files, Archives: generic.Archives, Settings: generic.Settings, Cluster: cluster, Log: os.Stderr}
+	if last := len(paths) - 1; last >= needed {
 		config.Inputs, config.Output = paths[:last], paths[last]
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -87,7 +88,14 @@ func runMain(program Program, command string, args []string) int {
 	return 0
 }
 
-func generatesInput(program Program, settings Settings) bool {
+// pathsNeeded returns the fewest input paths that a program takes.
+func pathsNeeded(program Program, settings Settings) int {
 	steps, err := program.steps(settings)
-	return err == nil && steps[0].input().generated
+	switch {
+	case err != nil:
+		return 0 // Run reports it
+	case steps[0].input().splits != nil:
+		return 0
+	}
+	return max(1, len(steps[0].input().parts))
 }

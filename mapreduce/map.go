@@ -1,6 +1,7 @@
 package mapreduce
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 
@@ -69,6 +70,24 @@ func MapAll[KI, VI, K, V any](input InputFormat[KI, VI], f func(t *Task, records
 		t.count("Map input records", count)
 		return err
 	}}
+}
+
+// Inputs returns a mapper that gives the first of a job's input paths to the first of mappers, the
+// second to the second, and so on. Each must read files. A key's values come in the order of the mappers.
+func Inputs[K, V any](mappers ...Mapper[K, V]) Mapper[K, V] {
+	m := Mapper[K, V]{perRecord: true, run: func(t *Task, emit func(K, V)) error { return mappers[t.work[0].Mapper].run(t, emit) }}
+	for _, part := range mappers {
+		in := part.input
+		if part.run == nil || in.splits != nil || in.parts != nil || in.previous != nil {
+			in.err = errors.New("each of its Inputs must be a mapper that reads files")
+		}
+		m.input.parts, m.input.err = append(m.input.parts, in), errors.Join(m.input.err, in.err)
+		m.perRecord = m.perRecord && part.perRecord
+	}
+	if len(mappers) == 0 {
+		m.run = nil
+	}
+	return m
 }
 
 // Words yields the words of a line as Hadoop's word count finds them: they are separated by

@@ -231,7 +231,7 @@ func TestSettingsAreHonouredOrRefusedByName(t *testing.T) {
 	}
 	for key, value := range map[string]string{
 		"mapreduce.job.reduces": "-1", "mapreduce.map.failures.maxpercent": "5", "mapreduce.job.output.key.comparator.class": "Mine",
-		"mapreduce.job.queuename": "fast", "mapreduce.task.io.sort.mb": "0", "mapreduce.output.fileoutputformat.compress": "maybe",
+		"mapreduce.job.priority": "urgent", "mapreduce.map.sort.spill.percent": "NaN", "mapreduce.reduce.speculative": "2", "mapreduce.task.io.sort.mb": "0", "mapreduce.output.fileoutputformat.compress": "maybe",
 	} {
 		_, err := mr.Run(t.Context(), wordCounts["hashed"], mr.Config{Local: true, Inputs: inputs, Settings: mr.Settings{key: value}})
 		if err == nil || !strings.Contains(err.Error(), key) {

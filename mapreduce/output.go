@@ -17,9 +17,9 @@ import (
 // Strings and byte slices are written as they are, struct{} not at all, and the rest as package
 // fmt prints them.
 type OutputFormat struct {
-	kind         outputKind
-	compressible bool
-	typed        any // for a FileOutput its function, and for the next step the codecs that it wants
+	kind               outputKind
+	compressible, lazy bool
+	typed              any // for a format of the user's its function, and for the next step the codecs that it wants
 }
 
 type outputKind uint8
@@ -27,25 +27,46 @@ type outputKind uint8
 const (
 	textOutput outputKind = iota
 	sequenceOutput
+	mapFileOutput
 	fileOutput
+	customOutput
+	noOutput
 	toNextStep
 )
 
 // SequenceFileOutput writes SequenceFiles. See SequenceFile for the types that they can hold.
 func SequenceFileOutput() OutputFormat { return OutputFormat{kind: sequenceOutput} }
 
-// A RecordWriter writes one output file. It must not keep or change what it is given.
+// NoOutput drops what is emitted, for a job that is run for its counters, its named outputs or its effects.
+func NoOutput() OutputFormat { return OutputFormat{kind: noOutput} }
+
+// A RecordWriter writes one task's output. It must not keep or change what it is given.
 type RecordWriter[K, V any] interface {
 	Write(key K, value V) error
 	// Flush is called once, after the last record.
 	Flush() error
 }
 
-type opener[K, V any] = func(t *Task, file io.Writer) (RecordWriter[K, V], error)
+type (
+	fileOpener[K, V any] = func(t *Task, file io.Writer) (RecordWriter[K, V], error)
+	taskOpener[K, V any] = func(t *Task, name string) (RecordWriter[K, V], error)
+)
 
 // FileOutput returns a format of your own, for a job whose last step emits K and V. The file is buffered.
 func FileOutput[K, V any](open func(t *Task, file io.Writer) (RecordWriter[K, V], error)) OutputFormat {
 	return OutputFormat{kind: fileOutput, typed: open}
+}
+
+// CustomOutput is FileOutput for a format that makes its own files, with Task.Create, or writes
+// somewhere else, with a Committer. Name is what the task's file would be called, such as part-r-00000.
+func CustomOutput[K, V any](open func(t *Task, name string) (RecordWriter[K, V], error)) OutputFormat {
+	return OutputFormat{kind: customOutput, typed: open}
+}
+
+// Lazy returns the same format, with no file from a task that emits nothing.
+func (f OutputFormat) Lazy() OutputFormat {
+	f.lazy = true
+	return f
 }
 
 // Compressible returns a FileOutput whose files are compressed as a whole if
@@ -56,15 +77,39 @@ func (f OutputFormat) Compressible() OutputFormat {
 }
 
 func checkOutput[K, V any](format OutputFormat, settings Settings) error {
-	if format.kind == toNextStep {
-		if _, fits := format.typed.(codecs[K, V]); !fits {
-			return mismatch[K, V]("the next job's Previous")
-		}
-		_, err := newCodecs[K, V]()
-		return err
-	}
-	_, _, err := fileFormat[K, V](format, settings)
+	_, err := openerFor[K, V](format, settings)
 	return err
+}
+
+// openerFor returns how a task starts to write in a format, or why the types or the settings do not suit it.
+func openerFor[K, V any](format OutputFormat, settings Settings) (taskOpener[K, V], error) {
+	switch format.kind {
+	case toNextStep:
+		if _, fits := format.typed.(codecs[K, V]); !fits {
+			return nil, mismatch[K, V]("the next job's Previous")
+		}
+		c, err := newCodecs[K, V]()
+		return func(t *Task, _ string) (RecordWriter[K, V], error) {
+			return &batchWriter[K, V]{c, sorting.Batcher{Write: func(batch []byte) error { return t.engine.Output.Write(0, batch) }}}, nil
+		}, err
+	case noOutput:
+		return func(*Task, string) (RecordWriter[K, V], error) { return discard[K, V]{}, nil }, nil
+	case mapFileOutput:
+		return mapFileOpener[K, V](settings)
+	case customOutput:
+		if open, fits := format.typed.(taskOpener[K, V]); fits {
+			return open, nil
+		}
+		return nil, mismatch[K, V]("its Output")
+	}
+	open, whole, err := fileFormat[K, V](format, settings)
+	return func(t *Task, name string) (RecordWriter[K, V], error) {
+		file, err := t.create(name, whole)
+		if err != nil {
+			return nil, err
+		}
+		return open(t, file)
+	}, err
 }
 
 func mismatch[K, V any](taker string) error {
@@ -72,7 +117,7 @@ func mismatch[K, V any](taker string) error {
 }
 
 // fileFormat returns how to write records, and the codec for the whole file, if any.
-func fileFormat[K, V any](format OutputFormat, settings Settings) (open opener[K, V], whole *codec.Codec, err error) {
+func fileFormat[K, V any](format OutputFormat, settings Settings) (open fileOpener[K, V], whole *codec.Codec, err error) {
 	if format.kind == textOutput || format.kind == fileOutput && format.compressible {
 		if whole, err = codec.ForOutput(settings); err != nil {
 			return nil, nil, err
@@ -92,67 +137,54 @@ func fileFormat[K, V any](format OutputFormat, settings Settings) (open opener[K
 			return seqfile.NewTypedWriter(file, keys, values, settings)
 		}
 	default:
-		if open, _ = format.typed.(opener[K, V]); open == nil {
+		if open, _ = format.typed.(fileOpener[K, V]); open == nil {
 			err = mismatch[K, V]("its Output")
 		}
 	}
 	return open, whole, err
 }
 
-// writeTo opens a task's output, lets produce emit to it, and finishes it.
+// writeTo lets produce emit to a task's output, and flushes that.
 func writeTo[K, V any](t *Task, format OutputFormat, name, counter string, produce func(emit func(K, V)) error) error {
-	out, finish, err := openOutput[K, V](t, format, name)
-	if err != nil {
+	var out RecordWriter[K, V]
+	open := func() (err error) {
+		out, err = openOutput[K, V](t, format, name)
 		return err
 	}
+	if !format.lazy {
+		if err := open(); err != nil {
+			return err
+		}
+	}
 	var count int64
-	err = t.outcome(produce(func(key K, value V) {
-		if count++; t.proceed(count) {
+	err := t.outcome(produce(func(key K, value V) {
+		if count++; count == 1 && format.lazy {
+			t.fail(open())
+		}
+		if t.proceed(count) {
 			if err := out.Write(key, value); err != nil {
 				t.fail(err)
 			}
 		}
 	}))
-	if err == nil {
-		err = out.Flush()
-	}
-	if err != nil {
+	if t.count(counter, count); err != nil || out == nil {
 		return err
 	}
-	t.count(counter, count)
-	return finish()
+	return out.Flush()
 }
 
-func openOutput[K, V any](t *Task, format OutputFormat, name string) (out RecordWriter[K, V], finish func() error, err error) {
-	if format.kind == toNextStep {
-		batches := sorting.Batcher{Write: func(batch []byte) error { return t.engine.Output.Write(0, batch) }}
-		return &batchWriter[K, V]{mustCodecs[K, V](), batches}, func() error { return nil }, nil
-	}
-	open, whole, err := fileFormat[K, V](format, t.Settings())
+func openOutput[K, V any](t *Task, format OutputFormat, name string) (RecordWriter[K, V], error) {
+	open, err := openerFor[K, V](format, t.Settings())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if whole != nil {
-		name += whole.Suffix
-	}
-	file, err := t.engine.Create(name)
-	if err != nil {
-		return nil, nil, err
-	}
-	closeFile := func() error {
-		t.Counter("File Output Format Counters", "Bytes Written").Add(file.Size())
-		return file.Close()
-	}
-	if whole == nil {
-		out, err = open(t, file)
-		return out, closeFile, err
-	}
-	compressor, err := whole.NewWriter(file)
-	if err == nil {
-		out, err = open(t, compressor)
-	}
-	return out, func() error { return errors.Join(compressor.Close(), closeFile()) }, err
+	return open(t, name)
 }
+
+type discard[K, V any] struct{}
+
+func (discard[K, V]) Write(K, V) error { return nil }
+func (discard[K, V]) Flush() error     { return nil }
 
 type batchWriter[K, V any] struct {
 	codecs[K, V]

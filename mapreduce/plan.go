@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/hyrax-data/hyrax/hdfs"
@@ -17,13 +16,15 @@ const operatorPrefix = "mapreduce/"
 
 // A planner compiles a program to stages of the dataflow engine.
 type planner struct {
-	ctx      context.Context
-	hdfs     *hdfs.Client // nil without a cluster
-	inputs   []string
-	operator string
-	asked    Settings // of this run, without the cluster's defaults
-	job      plan.Job
-	sources  []source // of job.Files
+	ctx       context.Context
+	hdfs      *hdfs.Client // nil without a cluster
+	inputs    []string
+	operator  string
+	asked     Settings // of this run, without the cluster's defaults
+	job       plan.Job
+	sources   []source          // of job.Files
+	archives  map[string]string // as in stageConfig
+	committer *Committer
 }
 
 func (p *planner) compile(program Program) error {
@@ -44,7 +45,7 @@ func (p *planner) compile(program Program) error {
 	}
 	p.operator = operatorPrefix + program.name()
 	for i, s := range steps {
-		if err := s.plan(p, stageConfig{Step: i}, following(steps, i)); err != nil {
+		if err := s.plan(p, stageConfig{Step: i, Archives: p.archives}, following(steps, i)); err != nil {
 			return err
 		}
 	}
@@ -71,6 +72,9 @@ func (j *Job[K, V]) plan(p *planner, config stageConfig, next *OutputFormat) (er
 	if err := j.checkTypes(config.Reducers, j.output(next), p.job.Settings); err != nil {
 		return fmt.Errorf("the job %q: %w", j.Name, err)
 	}
+	if p.committer = j.Committer; next != nil && j.Committer != nil {
+		return fmt.Errorf("the job %q has a Committer, which in a Chain only the last may have", j.Name)
+	}
 	work, tasks, err := p.mapTasks(j.Map.input, j.splitRule(config.Reducers))
 	if err != nil {
 		return err
@@ -80,6 +84,9 @@ func (j *Job[K, V]) plan(p *planner, config stageConfig, next *OutputFormat) (er
 		return p.addStage(config, tasks, last)
 	}
 	shuffle := plan.Output{Routing: plan.Hash, Partitions: config.Reducers}
+	if shuffle.Compressed, err = p.job.Settings.Bool("mapreduce.map.output.compress", false); err != nil {
+		return err
+	}
 	if j.TotalOrder != nil && config.Reducers > 1 {
 		if config.Step > 0 {
 			return fmt.Errorf("the job %q: only the first job of a Chain can be sampled for a TotalOrder", j.Name)
@@ -144,11 +151,11 @@ func (p *planner) addStage(config stageConfig, tasks []plan.Task, output plan.Ou
 	if config.Reduce {
 		kind = "reduce"
 	}
-	stage, err := newStage(kind, p.job.Settings)
+	stage, err := newStage(kind, tasks, p.job.Settings)
 	if err != nil {
 		return err
 	}
-	stage.Operator, stage.Tasks, stage.Output = p.operator, tasks, output
+	stage.Operator, stage.Output = p.operator, output
 	if n := len(p.job.Stages); n > 0 {
 		stage.Inputs = []int{n - 1}
 	}
@@ -161,33 +168,15 @@ func (p *planner) mapTasks(in input, rule split.Rule) (work []assignment, tasks 
 	switch {
 	case in.previous != nil:
 		return nil, make([]plan.Task, len(p.job.Stages[len(p.job.Stages)-1].Tasks)), nil
-	case in.generated:
-		work, tasks, err = p.rangeTasks(in.rows)
+	case in.splits != nil:
+		work, tasks, err = p.customTasks(in)
+	case in.parts != nil:
+		work, tasks, err = p.partTasks(in.parts, rule)
 	default:
-		work, tasks, err = p.fileTasks(in, rule)
+		work, tasks, err = p.fileTasks(in, p.inputs, rule)
 	}
 	for i := 0; i < len(tasks) && err == nil; i++ {
 		tasks[i].Work, err = rpc.Encode(work[i])
 	}
 	return work, tasks, err
-}
-
-func (p *planner) rangeTasks(rows int64) (work []assignment, tasks []plan.Task, err error) {
-	maps, err := intSetting(p.job.Settings, "mapreduce.job.maps", 2, 1, plan.MaxTasks)
-	if err != nil {
-		return nil, nil, err
-	}
-	if rows < 0 || len(p.inputs) > 0 {
-		return nil, nil, errors.New("a job that maps a Range takes a count of 0 or more, and no input paths")
-	}
-	for i, start := 1, int64(0); i <= maps; i++ {
-		end := rows // rounded as Hadoop's TeraGen does
-		if i < maps {
-			end = min(rows, int64(math.Ceil(float64(rows)*float64(i)/float64(maps))))
-		}
-		work = append(work, assignment{{Start: start, Length: end - start}})
-		tasks = append(tasks, plan.Task{Label: fmt.Sprintf("rows %d+%d", start, end-start)})
-		start = end
-	}
-	return work, tasks, nil
 }

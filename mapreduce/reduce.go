@@ -1,7 +1,6 @@
 package mapreduce
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 
@@ -80,11 +79,11 @@ func (j *Job[K, V]) merge(t *Task) (*sorting.Merger, error) {
 	if err != nil {
 		return nil, err
 	}
-	var total, read int64
+	var stored, total, read int64
 	for _, run := range runs {
-		total += run.Size()
+		stored, total = stored+run.Size(), total+run.PlainSize()
 	}
-	t.count("Reduce shuffle bytes", total)
+	t.count("Reduce shuffle bytes", stored)
 	in, err := sorting.MergeRuns(runs, sorting.MergeOptions{
 		Budget: t.engine.Budget, Compare: j.order(), FanIn: int(fanIn), Scratch: t.engine.Scratch, OnBatch: func(int) { t.KeepAlive() },
 	})
@@ -99,7 +98,7 @@ func (j *Job[K, V]) merge(t *Task) (*sorting.Merger, error) {
 }
 
 func writeBoundaries(t *Task, name string) error {
-	file, err := t.engine.Create(name)
+	file, err := t.Create(name)
 	if err != nil {
 		return err
 	}
@@ -108,5 +107,5 @@ func writeBoundaries(t *Task, name string) error {
 		list = java.AppendText(list, boundary)
 	}
 	_, err = file.Write(list)
-	return errors.Join(err, file.Close())
+	return err
 }

@@ -30,7 +30,9 @@ type Config struct {
 	Output string
 	// Files are side files for Task.Open, each as PATH or PATH#NAME. They are on this machine
 	// unless they begin with hdfs:.
-	Files    []string
+	Files []string
+	// Archives are Files that are unpacked, if they are named .jar, .zip, .tar, .tar.gz or .tgz.
+	Archives []string
 	Settings Settings
 
 	// Cluster is HOST or HOST:PORT. If it is empty, the cluster is found as by the hyrax command.
@@ -96,14 +98,17 @@ func (p *planner) run(program Program, config Config, cluster *locate.Cluster, s
 		defer signal.Stop(brokenPipe)
 		submission.Result = jobclient.Print(display.Beside(cmp.Or[io.Writer](config.Stdout, os.Stdout)))
 	}
-	if err := p.prepare(program, config.Files); err != nil {
+	if err := p.prepare(program, config); err != nil {
 		return nil, err
 	}
-	submission.Job = p.job
-	status, err := submit(submission)
-	if err == nil && localDir != nil {
-		err = localDir.Commit(p.job.MarkSuccess)
-	}
+	var status *jobclient.Status
+	err = p.committer.runJob(p, func(commit func(context.Context) error) (err error) {
+		submission.Job, submission.Commit = p.job, commit
+		if status, err = submit(submission); err != nil || localDir == nil {
+			return err
+		}
+		return localDir.Commit(p.job.MarkSuccess)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -140,17 +145,11 @@ func (p *planner) chooseOutput(output string, cluster *locate.Cluster) (*jobclie
 	return nil, cmp.Or(err, stored.Check())
 }
 
-func (p *planner) prepare(program Program, sideFiles []string) (err error) {
+func (p *planner) prepare(program Program, config Config) (err error) {
 	settings := p.job.Settings
 	p.job.Name = settings.String("mapreduce.job.name", program.name())
 	p.job.MarkSuccess, err = settings.Bool("mapreduce.fileoutputcommitter.marksuccessfuljobs", true)
-	for _, file := range sideFiles {
-		err = errors.Join(err, p.addSideFile(file, false))
-	}
-	for _, file := range settings.List(sideFilesKey) {
-		err = errors.Join(err, p.addSideFile(file, true))
-	}
-	if err == nil {
+	if err = errors.Join(err, p.job.SetQueue(settings), p.addSideFiles(config)); err == nil {
 		err = p.compile(program)
 	}
 	if err == nil && p.job.Runtime == plan.Program {

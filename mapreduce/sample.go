@@ -40,7 +40,7 @@ func (j *Job[K, V]) sample(p *planner, work []assignment, partitions int) (bound
 	for i := range splits {
 		spec.Index, spec.Tasks = len(work)/splits*i, len(work)
 		outcome := host.Run(p.ctx, spec, func(engine *task.Context) error {
-			t := &Task{engine: engine, config: stageConfig{Reducers: partitions}, work: work[spec.Index], limit: int64(limit)}
+			t := &Task{engine: engine, config: stageConfig{Reducers: partitions, Archives: p.archives}, work: work[spec.Index], limit: int64(limit)}
 			return t.outcome(j.Map.run(t, func(key K, _ V) { keys = append(keys, bytes.Clone(encode(key))) }))
 		})
 		if outcome.Err != "" {

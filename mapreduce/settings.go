@@ -19,6 +19,8 @@ const (
 	maxLineKey     = "mapreduce.input.linerecordreader.line.maxlength"
 	baseNameKey    = "mapreduce.output.basename"
 	sideFilesKey   = "mapreduce.job.cache.files"
+	archivesKey    = "mapreduce.job.cache.archives"
+	spillKey       = "mapreduce.map.sort.spill.percent"
 )
 
 // A refusal lists settings that would change a job's results or who may see them, and that Hyrax
@@ -38,12 +40,10 @@ var refusals = []refusal{
 		mapreduce.map.failures.maxpercent mapreduce.reduce.failures.maxpercent
 		mapreduce.map.skip.maxrecords mapreduce.reduce.skip.maxgroups`},
 	{why: "give the paths as arguments", keys: "mapreduce.input.fileinputformat.inputdir mapreduce.output.fileoutputformat.outputdir"},
-	{why: "send the files one by one with -files", keys: "mapreduce.job.cache.archives"},
-	{why: "there is one queue, named default", harmless: "default", keys: "mapreduce.job.queuename"},
 	{why: "only its submitter and the superuser can see or kill a job", keys: "mapreduce.job.acl-view-job mapreduce.job.acl-modify-job"},
 	{why: "the shuffle is not encrypted", harmless: "false", keys: "mapreduce.job.encrypted-intermediate-data mapreduce.shuffle.ssl.enabled"},
-	{why: "a job takes every free slot; raise mapreduce.map.cpu.vcores to run fewer tasks at once", harmless: "0", keys: `
-		mapreduce.job.running.map.limit mapreduce.job.running.reduce.limit`},
+	{why: "nodes have no labels", keys: `
+		mapreduce.job.node-label-expression mapreduce.map.node-label-expression mapreduce.reduce.node-label-expression`},
 	{why: "a job calls no address when it ends", keys: "mapreduce.job.end-notification.url"},
 }
 
@@ -69,7 +69,7 @@ func checkSettings(settings Settings, runtime plan.Runtime) error {
 	if err := environments.check(settings); err != nil && runtime == plan.Program {
 		return err
 	}
-	_, badBuffer := intSetting(settings, sortBufferKey, 1, 1, 2*sorting.MaxBuffer>>20)
+	_, badBuffer := sortBuffer(settings)
 	_, badFactor := intSetting(settings, mergeFactorKey, 2, 2, 1<<30)
 	_, badLine := intSetting(settings, maxLineKey, 1, 1, 1<<31-1)
 	baseName := settings.String(baseNameKey, "part")
@@ -77,6 +77,16 @@ func checkSettings(settings Settings, runtime plan.Runtime) error {
 		return fmt.Errorf("the setting %s is %q, which would hide the output: give a name that begins with neither _ nor a dot", baseNameKey, baseName)
 	}
 	return errors.Join(badBuffer, badFactor, badLine, task.CheckFileName(baseName))
+}
+
+// sortBuffer returns how many bytes a map task may collect before it spills.
+func sortBuffer(settings Settings) (int, error) {
+	megabytes, badSize := intSetting(settings, sortBufferKey, defaultSortMB, 1, 2*sorting.MaxBuffer>>20)
+	share, badShare := settings.Float(spillKey, 1)
+	if !(share > 0 && share <= 1) {
+		badShare = fmt.Errorf("the setting %s is %v: give more than 0, and at most 1", spillKey, share)
+	}
+	return max(int(share*float64(megabytes<<20)), 1<<20), errors.Join(badSize, badShare)
 }
 
 func intSetting(settings Settings, key string, fallback, least, most int) (int, error) {
@@ -88,12 +98,26 @@ func intSetting(settings Settings, key string, fallback, least, most int) (int, 
 }
 
 // newStage returns a stage with the resources that the settings give its kind, map or reduce.
-func newStage(kind string, settings Settings) (plan.Stage, error) {
+func newStage(kind string, tasks []plan.Task, settings Settings) (plan.Stage, error) {
 	prefix := "mapreduce." + kind
 	memory, badMemory := intSetting(settings, prefix+".memory.mb", 0, -1, 1<<24) // Hadoop's default is -1
 	cores, badCores := intSetting(settings, prefix+".cpu.vcores", 1, 1, 1<<16)
 	attempts, badAttempts := intSetting(settings, prefix+".maxattempts", plan.DefaultAttempts, 1, plan.MaxAttempts)
 	timeout, badTimeout := intSetting(settings, "mapreduce.task.timeout", 600_000, 0, 1<<31-1)
-	stage := plan.Stage{Name: kind, MemoryMB: max(memory, 0), VCores: cores, MaxAttempts: attempts, Timeout: time.Duration(timeout) * time.Millisecond}
-	return stage, errors.Join(badMemory, badCores, badAttempts, badTimeout)
+	running, badRunning := intSetting(settings, "mapreduce.job.running."+kind+".limit", 0, -1<<31, 1<<31-1)
+	backups, badBackups := maxBackups(prefix, len(tasks), settings)
+	stage := plan.Stage{
+		Name: kind, Tasks: tasks, MemoryMB: max(memory, 0), VCores: cores, MaxAttempts: attempts,
+		Timeout: time.Duration(timeout) * time.Millisecond, MaxRunning: max(running, 0), MaxBackups: backups,
+	}
+	return stage, errors.Join(badMemory, badCores, badAttempts, badTimeout, badRunning, badBackups)
+}
+
+func maxBackups(prefix string, tasks int, settings Settings) (int, error) {
+	if wanted, err := settings.Bool(prefix+".speculative", true); err != nil || !wanted {
+		return 0, err
+	}
+	least, badLeast := intSetting(settings, "mapreduce.job.speculative.minimum-allowed-tasks", 10, 0, 1<<31-1)
+	share, badShare := settings.Float("mapreduce.job.speculative.speculative-cap-total-tasks", 0.01)
+	return max(least, int(min(share, 1)*float64(tasks))), errors.Join(badLeast, badShare)
 }

@@ -3,21 +3,54 @@ package mapreduce
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/dataflow/split"
 	"github.com/hyrax-data/hyrax/internal/format/codec"
+	"github.com/hyrax-data/hyrax/internal/format/mapfile"
 	"github.com/hyrax-data/hyrax/internal/format/text"
 )
 
+func (p *planner) customTasks(in input) (work []assignment, tasks []plan.Task, err error) {
+	splits, err := in.splits(p.ctx, p.inputs, p.job.Settings)
+	for _, s := range splits {
+		label := fmt.Sprintf("%.200s:%d+%d", s.Path, s.Start, s.Length)
+		work, tasks = append(work, assignment{{Split: s}}), append(tasks, plan.Task{Label: strings.TrimPrefix(label, ":")})
+	}
+	return work, tasks, err
+}
+
+// partTasks gives each of a job's Inputs the path in its place.
+func (p *planner) partTasks(parts []input, rule split.Rule) (work []assignment, tasks []plan.Task, err error) {
+	if len(p.inputs) != len(parts) {
+		return nil, nil, fmt.Errorf("the job has %d mappers and %d input paths: give each mapper one path, which may be a pattern such as {a,b}", len(parts), len(p.inputs))
+	}
+	for i, in := range parts {
+		moreWork, moreTasks, err := p.fileTasks(in, p.inputs[i:i+1], rule)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, pieces := range moreWork {
+			pieces[0].Mapper = i
+		}
+		work, tasks = append(work, moreWork...), append(tasks, moreTasks...)
+	}
+	return work, tasks, nil
+}
+
 // fileTasks shares the input files out among map tasks.
-func (p *planner) fileTasks(in input, rule split.Rule) (work []assignment, tasks []plan.Task, err error) {
-	if len(p.inputs) == 0 {
+func (p *planner) fileTasks(in input, paths []string, rule split.Rule) (work []assignment, tasks []plan.Task, err error) {
+	if len(paths) == 0 {
 		return nil, nil, errors.New("the job has no input path")
 	}
-	files, err := split.List(p.hdfs, p.inputs, p.job.Settings)
+	files, err := split.List(p.hdfs, paths, p.job.Settings, !in.decompresses)
 	if err != nil {
 		return nil, nil, err
+	}
+	if in.skipsIndexes {
+		files = withoutIndexes(files)
 	}
 	whole := make([]piece, len(files))
 	for i, file := range files {
@@ -46,6 +79,16 @@ func (p *planner) fileTasks(in input, rule split.Rule) (work []assignment, tasks
 		work, tasks = append(work, pieces), append(tasks, t)
 	}
 	return work, tasks, err
+}
+
+// withoutIndexes is for MapFiles that were named themselves, or reached by recursion.
+func withoutIndexes(files []split.File) (kept []split.File) {
+	for i, file := range files {
+		if dir, name := filepath.Split(file.Path); i == 0 || name != mapfile.IndexName || files[i-1].Path != dir+mapfile.DataName {
+			kept = append(kept, file)
+		}
+	}
+	return kept
 }
 
 func (in input) codecOf(file split.File) *codec.Codec {

@@ -18,8 +18,8 @@ const frameworkGroup = "Map-Reduce Framework"
 
 var errTaskOver = errors.New("the task is over")
 
-// A Task is one attempt at a share of a job. It may be repeated after a failure, so what it does
-// besides emitting must be safe to do twice. Its methods are safe for concurrent use.
+// A Task is one attempt at a share of a job. It may be repeated after a failure, or while it is slow,
+// so what it does besides emitting must be safe to do twice, or have a Committer. Its methods are safe for concurrent use.
 type Task struct {
 	engine *task.Context
 	config stageConfig
@@ -29,6 +29,8 @@ type Task struct {
 	limit int64
 	// failure is the first error of an emit function, which has no result to give it in.
 	failure atomic.Pointer[error]
+	named   namedOutputs
+	files   outputFiles
 }
 
 // stageConfig tells a task which part of its program it is.
@@ -36,7 +38,8 @@ type stageConfig struct {
 	Step       int
 	Reduce     bool
 	Reducers   int
-	Boundaries [][]byte `cbor:",omitempty"` // of a total order: the first key of each later partition
+	Archives   map[string]string `cbor:",omitempty"` // the side files that are unpacked, each with its own name
+	Boundaries [][]byte          `cbor:",omitempty"` // of a total order: the first key of each later partition
 }
 
 // An assignment is a map task's input.
@@ -47,6 +50,7 @@ type piece struct {
 	Bzip2  bool `cbor:",omitempty"` // it is a part of such a file
 	Staged bool // it is the job's file number File, and not in HDFS
 	File   int
+	Mapper int `cbor:",omitempty"` // which of Inputs reads it
 }
 
 // A Split is the part of an input that one map task reads.
@@ -110,26 +114,47 @@ func (t *Task) SetStatus(status string) { t.engine.SetStatus(status) }
 // KeepAlive restarts mapreduce.task.timeout, as reading and writing records do.
 func (t *Task) KeepAlive() { t.engine.Alive() }
 
-// Dir returns a private directory that holds the job's side files by name, and is removed when
-// the task ends.
+// Dir returns a private directory that holds the job's side files and archives by name, and is
+// removed when the task ends. Other tasks share those, so they must not be changed.
 func (t *Task) Dir() (string, error) {
 	dir, err := t.engine.WorkDir()
-	for name, path := range t.engine.Spec.SideFiles {
-		if linkErr := os.Symlink(path, filepath.Join(dir, name)); !errors.Is(linkErr, fs.ErrExist) {
-			err = errors.Join(err, linkErr)
+	if err != nil {
+		return "", err
+	}
+	for name := range t.engine.Spec.SideFiles {
+		path, err := t.sideFile(name)
+		if err == nil {
+			err = os.Symlink(path, filepath.Join(dir, name))
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
 		}
 	}
-	return dir, err
+	return dir, nil
 }
 
-// Open opens one of the job's side files.
+// Open opens one of the job's side files, or as ARCHIVE/ENTRY a file in one of its archives.
 func (t *Task) Open(name string) (*os.File, error) {
-	path, given := t.engine.Spec.SideFiles[name]
-	if !given {
-		return nil, fmt.Errorf("the job has no side file %q (%w): give it with -files", name, fs.ErrNotExist)
+	name, entry, _ := strings.Cut(name, "/")
+	path, err := t.sideFile(name)
+	if err != nil {
+		return nil, err
 	}
-	return os.Open(path)
+	return os.Open(filepath.Join(path, filepath.FromSlash(entry)))
 }
+
+func (t *Task) sideFile(name string) (string, error) {
+	if format, packed := t.config.Archives[name]; packed {
+		return t.engine.Unpacked(name, format)
+	}
+	if path, given := t.engine.Spec.SideFiles[name]; given {
+		return path, nil
+	}
+	return "", fmt.Errorf("the job has no side file %q (%w): give it with -files or -archives", name, fs.ErrNotExist)
+}
+
+// sampling reports whether the task only finds the boundaries of a total order, and so writes nothing.
+func (t *Task) sampling() bool { return t.limit > 0 }
 
 func (t *Task) count(name string, n int64) { t.Counter(frameworkGroup, name).Add(n) }
 

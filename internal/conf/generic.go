@@ -10,6 +10,7 @@ import (
 type Generic struct {
 	Settings Settings // from -conf, -fs and -D, in rising order of precedence; never nil
 	Files    []string // from -files
+	Archives []string // from -archives
 }
 
 // ParseGeneric takes the leading generic options off args, and returns the rest.
@@ -21,12 +22,12 @@ func ParseGeneric(args []string) (Generic, []string, error) {
 			option = option[1:]
 		}
 		switch option {
-		case "-D", "-conf", "-fs", "-files":
+		case "-D", "-conf", "-fs", "-files", "-archives":
 			if len(rest) == 0 {
 				return Generic{}, nil, fmt.Errorf("the option %s needs a value", option)
 			}
 			value, rest = rest[0], rest[1:]
-		case "-jt", "-libjars", "-archives", "-tokenCacheFile":
+		case "-jt", "-libjars", "-tokenCacheFile":
 			return Generic{}, nil, fmt.Errorf("the option %s is not supported: leave it out", option)
 		default:
 			if !strings.HasPrefix(option, "-D") {
@@ -48,6 +49,8 @@ func (g *Generic) take(option, value string, defined Settings) error {
 		return g.Settings.LoadFile(value)
 	case "-files":
 		g.Files = append(g.Files, SplitList(value)...)
+	case "-archives":
+		g.Archives = append(g.Archives, SplitList(value)...)
 	case "-fs":
 		if _, given := defined.Lookup("fs.defaultFS"); !given {
 			defined.Set("fs.defaultFS", value)

@@ -56,6 +56,15 @@ var olderSpellings = map[string]string{
 	"mapred.compress.map.output":          "mapreduce.map.output.compress",
 	"mapred.map.output.compression.codec": "mapreduce.map.output.compress.codec",
 
+	"mapred.map.tasks.speculative.execution":    "mapreduce.map.speculative",
+	"mapred.reduce.tasks.speculative.execution": "mapreduce.reduce.speculative",
+	"io.sort.spill.percent":                     "mapreduce.map.sort.spill.percent",
+	"job.end.notification.url":                  "mapreduce.job.end-notification.url",
+	"mapreduce.map.resource.memory-mb":          "mapreduce.map.memory.mb",
+	"mapreduce.reduce.resource.memory-mb":       "mapreduce.reduce.memory.mb",
+	"mapreduce.map.resource.vcores":             "mapreduce.map.cpu.vcores",
+	"mapreduce.reduce.resource.vcores":          "mapreduce.reduce.cpu.vcores",
+
 	"mapred.input.dir":                     "mapreduce.input.fileinputformat.inputdir",
 	"mapred.input.dir.recursive":           "mapreduce.input.fileinputformat.input.dir.recursive",
 	"mapred.input.pathFilter.class":        "mapreduce.input.pathFilter.class",
@@ -70,6 +79,12 @@ var olderSpellings = map[string]string{
 	"mapred.output.compression.type":       "mapreduce.output.fileoutputformat.compress.type",
 	"mapred.textoutputformat.separator":    "mapreduce.output.textoutputformat.separator",
 
+	"mapreduce.map.class":                 "mapreduce.job.map.class",
+	"mapreduce.combine.class":             "mapreduce.job.combine.class",
+	"mapreduce.reduce.class":              "mapreduce.job.reduce.class",
+	"mapreduce.partitioner.class":         "mapreduce.job.partitioner.class",
+	"mapreduce.inputformat.class":         "mapreduce.job.inputformat.class",
+	"mapreduce.outputformat.class":        "mapreduce.job.outputformat.class",
 	"mapred.output.key.class":             "mapreduce.job.output.key.class",
 	"mapred.output.value.class":           "mapreduce.job.output.value.class",
 	"mapred.mapoutput.key.class":          "mapreduce.map.output.key.class",

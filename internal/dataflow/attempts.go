@@ -54,6 +54,14 @@ func (j *job) start(action supervisor.Action) {
 	j.linkTo(action.Node).orders.Push(agent.Order{Run: spec})
 }
 
+// stop forgets an attempt, and kills it if another has overtaken it.
+func (j *job) stop(id uint64) {
+	if a := j.running[id]; a != nil && !a.ended && j.links[a.Node] != nil {
+		j.links[a.Node].orders.Push(agent.Order{Kill: id})
+	}
+	delete(j.running, id)
+}
+
 func (j *job) source(writer supervisor.Attempt) shuffle.Source {
 	source := shuffle.Source{Attempt: writer.ID}
 	if l := j.links[writer.Node]; l != nil {
@@ -68,9 +76,12 @@ func (j *job) onReport(report *agent.Report) {
 	case a == nil || isClosed(j.over):
 	case report.Started:
 		j.core.Started(a.ID)
+	case report.AsksToCommit:
+		j.core.AsksToCommit(a.ID)
 	case report.Progress != nil:
 		if fraction := report.Progress.Fraction; fraction >= 0 && fraction <= 1 {
 			a.fraction = fraction
+			j.core.Progressed(a.ID, fraction)
 		}
 		if report.Progress.Status != "" {
 			j.message = report.Progress.Status
@@ -81,8 +92,9 @@ func (j *job) onReport(report *agent.Report) {
 }
 
 func (j *job) onOutcome(a *attempt, outcome *task.Outcome) {
+	a.ended = true
 	for _, name := range outcome.Files {
-		if err := task.CheckFileName(name); err != nil {
+		if err := task.CheckFilePath(name); err != nil {
 			outcome.Err = err.Error()
 		}
 	}

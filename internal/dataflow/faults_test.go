@@ -118,7 +118,7 @@ func TestFaultsOnOneNode(t *testing.T) {
 func TestLostNodeHasItsMapsRunAgain(t *testing.T) {
 	f := start(t, hyraxtest.Options{Nodes: 3, TaskMemoryMB: 256, TaskCores: 1})
 	f.put("/in", "a\n", "a b\n", "a b c\n", "a b c d\n")
-	done := f.submit(t.Context(), "/in", "/out", mr.Settings{gateKey: f.gate, "mapreduce.job.reduces": "2", "dfs.replication": "2"})
+	done := f.submit(t.Context(), "/in", "/out", mr.Settings{gateKey: f.gate, "mapreduce.job.reduces": "2", "dfs.replication": "2", "mapreduce.map.output.compress": "true"})
 	var held []arrival
 	for range 3 {
 		if a := f.next(done); strings.HasPrefix(a.dir, f.cluster.Dir(2)+"/") {

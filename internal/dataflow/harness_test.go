@@ -22,7 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	mr.Init(gatedCount)
+	mr.Init(gatedCount, committed)
 	os.Exit(m.Run())
 }
 

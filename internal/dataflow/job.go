@@ -18,7 +18,10 @@ import (
 	"github.com/hyrax-data/hyrax/internal/yarn"
 )
 
-const farewell = 500 * time.Millisecond
+const (
+	farewell       = 500 * time.Millisecond
+	speculateEvery = time.Second
+)
 
 var errStopping = errors.New("the node is stopping")
 
@@ -26,6 +29,7 @@ var errStopping = errors.New("the node is stopping")
 type job struct {
 	service   *Service
 	begin     agent.Begin
+	began     time.Time
 	app       *yarn.App
 	workspace *workspace.Workspace
 	output    *output // nil if there is no output directory
@@ -57,22 +61,26 @@ type job struct {
 type attempt struct {
 	supervisor.Attempt
 	fraction float64
+	ended    bool
 }
 
 // update makes a change under the lock, and does what the core then asks. Nothing in it blocks.
 func (j *job) update(change func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.core.SetTime(time.Since(j.began))
 	change()
 	for _, action := range j.core.Actions() {
 		switch action.Kind {
 		case supervisor.Request:
 			j.request(action)
 		case supervisor.Release:
-			delete(j.running, action.ID)
+			j.stop(action.ID)
 			j.app.Release(action.ID)
 		case supervisor.Start:
 			j.start(action)
+		case supervisor.Commit:
+			j.linkTo(action.Node).orders.Push(agent.Order{Commit: action.ID})
 		case supervisor.Finish:
 			j.failure = errors.Join(j.failure, action.Err)
 			close(j.over)
@@ -100,8 +108,12 @@ func (j *job) supervise() {
 }
 
 func (j *job) followScheduler() {
+	speculate := time.NewTicker(speculateEvery)
+	defer speculate.Stop()
 	for {
 		select {
+		case <-speculate.C:
+			j.update(j.core.Speculate)
 		case event := <-j.app.Events():
 			j.update(func() { j.onEvent(event) })
 		case <-j.service.ctx.Done():
@@ -148,8 +160,8 @@ func (j *job) finish() {
 func (j *job) outputFiles() (files []outputFile) {
 	for id, names := range j.files {
 		latest, _, _ := j.core.Current(id)
-		for _, name := range names {
-			files = append(files, outputFile{latest.ID, name})
+		for i, name := range names {
+			files = append(files, outputFile{task.StoredPath(j.output.prefix(latest.ID), i), name})
 		}
 	}
 	return files

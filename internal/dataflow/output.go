@@ -29,6 +29,7 @@ const successName = "_SUCCESS"
 type output struct {
 	dir, job    string
 	markSuccess bool
+	mode        uint32 // of directories
 	service     *Service
 	submitter   auth.Principal
 	client      *rpc.Client
@@ -36,10 +37,8 @@ type output struct {
 	inDoubt     bool // a batch failed, and may have been applied all the same
 }
 
-type outputFile struct {
-	attempt uint64
-	name    string
-}
+// An outputFile lies at stored until it gets its name, which is relative to the output directory.
+type outputFile struct{ stored, name string }
 
 // claim makes the output directory, as the submitter. It fails if the directory exists. An output
 // that it returns must be committed or aborted, even beside an error.
@@ -48,12 +47,12 @@ func (s *Service) claim(ctx context.Context, id string, p *plan.Job, submitter a
 	if err != nil {
 		return nil, err
 	}
-	o := &output{dir: p.OutputDir, job: id, markSuccess: p.MarkSuccess, service: s, submitter: submitter}
+	o := &output{dir: p.OutputDir, job: id, markSuccess: p.MarkSuccess, mode: uint32(mode), service: s, submitter: submitter}
 	o.connect()
 	defer o.client.Close()
 	o.writer, err = commit.Begin(ctx, o, commit.BeginRequest{Dir: o.dir, MustBeNew: true})
 	if err == nil {
-		err = o.setMode(ctx, uint32(mode))
+		err = o.setMode(ctx, o.dir)
 		return o, cmp.Or(err, o.apply(ctx, commit.Mkdirs(o.temporary(""))))
 	}
 	if strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException") {
@@ -62,9 +61,9 @@ func (s *Service) claim(ctx context.Context, id string, p *plan.Job, submitter a
 	return nil, err
 }
 
-func (o *output) setMode(ctx context.Context, mode uint32) (err error) {
-	if mode != 0o755 { // which it has already
-		request := &hdfspb.SetPermissionRequestProto{Src: &o.dir, Permission: &hdfspb.FsPermissionProto{Perm: &mode}}
+func (o *output) setMode(ctx context.Context, dir string) (err error) {
+	if o.mode != 0o755 { // which it has already
+		request := &hdfspb.SetPermissionRequestProto{Src: &dir, Permission: &hdfspb.FsPermissionProto{Perm: &o.mode}}
 		_, err = hdfspb.SetPermission.Call(ctx, o.client, request)
 	}
 	return err
@@ -100,9 +99,12 @@ func (o *output) commit(ctx context.Context, files []outputFile) error {
 	}
 	slices.SortFunc(files, func(a, b outputFile) int { return cmp.Compare(a.name, b.name) })
 	gathered := o.temporary("done")
+	if err := o.makeSubdirectories(ctx, gathered, files); err != nil {
+		return fmt.Errorf("cannot commit %s: %w", o.dir, err)
+	}
 	ops := []commit.Op{commit.Mkdirs(gathered)}
 	for _, file := range files {
-		ops = append(ops, commit.Rename(o.prefix(file.attempt)+file.name, path.Join(gathered, file.name)))
+		ops = append(ops, commit.Rename(file.stored, path.Join(gathered, file.name)))
 	}
 	if o.markSuccess {
 		files = append(files, outputFile{name: successName})
@@ -115,8 +117,11 @@ func (o *output) commit(ctx context.Context, files []outputFile) error {
 		err = o.apply(ctx, append(ops, commit.Replace(gathered, o.dir))...)
 	}
 	if rpc.ClassOf(err) == commit.NotEmptyClass { // others have written there meanwhile, and what they wrote stays
+		moved := ""
 		for _, file := range files {
-			ops = append(ops, commit.Rename(path.Join(gathered, file.name), path.Join(o.dir, file.name)))
+			if top, _, _ := strings.Cut(file.name, "/"); top != moved {
+				ops, moved = append(ops, commit.Rename(path.Join(gathered, top), path.Join(o.dir, top))), top
+			}
 		}
 		err = o.apply(ctx, append(ops, commit.Delete(o.temporary("")))...)
 	}
@@ -124,6 +129,26 @@ func (o *output) commit(ctx context.Context, files []outputFile) error {
 		return fmt.Errorf("cannot commit %s: %w", o.dir, err)
 	}
 	return nil
+}
+
+func (o *output) makeSubdirectories(ctx context.Context, under string, files []outputFile) error {
+	var ops []commit.Op
+	known := map[string]bool{".": true}
+	for _, file := range files {
+		for dir := path.Dir(file.name); !known[dir]; dir = path.Dir(dir) {
+			ops, known[dir] = append(ops, commit.Mkdirs(path.Join(under, dir))), true
+		}
+	}
+	if len(ops) == 0 {
+		return nil
+	}
+	err := o.apply(ctx, ops...)
+	o.connect()
+	defer o.client.Close()
+	for i := 0; i < len(ops) && err == nil; i++ {
+		err = o.setMode(ctx, ops[i].Path)
+	}
+	return err
 }
 
 // abort removes what the job wrote, and the directory too unless others have written there.

@@ -35,8 +35,10 @@ func (j *job) status() *jobclient.Status {
 		status.Err = j.failure.Error()
 	}
 	partial := make([]float64, len(j.plan.Stages))
-	for _, a := range j.running {
-		partial[a.Task.Stage] += a.fraction
+	for id, a := range j.running {
+		if current, _, _ := j.core.Current(a.Task); current.ID == id { // and not its backup
+			partial[a.Task.Stage] += a.fraction
+		}
 	}
 	for i := range j.plan.Stages {
 		stage := &j.plan.Stages[i]

@@ -39,7 +39,7 @@ func (s *Service) submit(ctx context.Context, p *plan.Job) (*jobclient.SubmitRes
 		return nil, err
 	}
 	j := &job{
-		service: s, plan: p, app: app, core: supervisor.New(), links: map[string]*link{},
+		service: s, began: time.Now(), plan: p, app: app, core: supervisor.New(), links: map[string]*link{},
 		running: map[uint64]*attempt{}, files: map[supervisor.TaskID][]string{}, totals: task.Totals{},
 		changed: make(chan struct{}), over: make(chan struct{}), closed: make(chan struct{}), ended: make(chan struct{}),
 		begin: agent.Begin{

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"strings"
 
@@ -23,23 +22,11 @@ const rankBytes = 16 << 20
 // Grep counts the matches of a Java regular expression, and lists the most frequent first.
 var Grep = mapreduce.Configured("grep", func(settings mapreduce.Settings) (mapreduce.Program, error) {
 	pattern, _ := settings.Lookup(GrepPattern)
-	regex, err := java.CompileRegex(pattern)
-	if err != nil {
-		return nil, err
-	}
 	group, err := settings.Int(GrepGroup, 0)
 	if err != nil {
 		return nil, err
 	}
-	if group < 0 || group > int64(regex.Groups()) {
-		return nil, fmt.Errorf("the regular expression %q has no group %d", pattern, group)
-	}
-	search := &mapreduce.Job[string, int64]{
-		Map: mapreduce.Map(mapreduce.Text(), func(_ *mapreduce.Task, _ int64, line string, emit func(string, int64)) error {
-			return regex.Find(java.RepairUTF8(line), int(group), func(match string) { emit(match, 1) })
-		}),
-		Combine: add,
-	}
+	search := &mapreduce.Job[string, int64]{Name: "grep", Map: mapreduce.CountMatches(mapreduce.Text(), pattern, int(group)), Combine: add}
 	rank := &mapreduce.Job[int64, string]{
 		Map:      mapreduce.MapAll(mapreduce.Previous[string, int64](), rankMatches),
 		Reduce:   mapreduce.Reduce(listMatches),

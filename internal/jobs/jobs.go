@@ -21,14 +21,7 @@ func ServeExecutor() {
 
 // WordCount counts each word of some text.
 var WordCount = mapreduce.Configured("word count", func(mapreduce.Settings) (mapreduce.Program, error) {
-	return &mapreduce.Job[string, int64]{Map: mapreduce.Map(mapreduce.Text(), emitWords), Combine: add}, nil
+	return &mapreduce.Job[string, int64]{Map: mapreduce.CountWords(mapreduce.Text()), Combine: add}, nil
 })
-
-func emitWords(_ *mapreduce.Task, _ int64, line string, emit func(string, int64)) error {
-	for word := range mapreduce.Words(line) {
-		emit(word, 1)
-	}
-	return nil
-}
 
 func add(a, b int64) int64 { return a + b }

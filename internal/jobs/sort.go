@@ -26,8 +26,6 @@ const (
 )
 
 const (
-	inputFormats  = "org.apache.hadoop.mapreduce.lib.input."
-	outputFormats = "org.apache.hadoop.mapreduce.lib.output."
 	textClass     = seqfile.ClassPrefix + "Text"
 	bytesClass    = seqfile.ClassPrefix + "BytesWritable"
 	longClass     = seqfile.ClassPrefix + "LongWritable"
@@ -43,8 +41,8 @@ var Sort = mapreduce.Configured("sorter", func(settings mapreduce.Settings) (map
 	if _, given := settings.Lookup("mapreduce.sort.reducesperhost"); given {
 		return nil, errors.New("the setting mapreduce.sort.reducesperhost is not supported: give the number of reducers with -r")
 	}
-	mapper, badInput := sortInput(settings.String(SortInFormat, inputFormats+"SequenceFileInputFormat"), key, value)
-	output, badOutput := sortOutput(settings.String(SortOutFormat, outputFormats+"SequenceFileOutputFormat"), key, value, settings)
+	mapper, badInput := sortInput(settings.String(SortInFormat, "SequenceFileInputFormat"), key, value)
+	output, badOutput := sortOutput(settings.String(SortOutFormat, "SequenceFileOutputFormat"), key, value, settings)
 	samples, badSamples := settings.Int(SortSamples, 0)
 	splits, badSplits := settings.Int(SortSplits, 0)
 	job := &mapreduce.Job[[]byte, []byte]{Map: mapper, Output: output}
@@ -111,7 +109,7 @@ func integerClass(size int) class {
 
 func sortInput(format string, key, value class) (mapper mapreduce.Mapper[[]byte, []byte], err error) {
 	wantKey := textClass
-	switch strings.TrimPrefix(format, inputFormats) {
+	switch java.JobClass(format) {
 	case "SequenceFileInputFormat":
 		return mapreduce.Map(mapreduce.FileInput(func(t *mapreduce.Task, file io.ReadSeeker, yield func(k, v []byte) bool) error {
 			records, err := seqfile.NewReader(file, t.Split().Start, t.Split().Length, maxSortRecord)
@@ -149,7 +147,7 @@ func identity(_ *mapreduce.Task, key, value []byte, emit func(key, value []byte)
 type bytesWriter = mapreduce.RecordWriter[[]byte, []byte]
 
 func sortOutput(format string, key, value class, settings mapreduce.Settings) (output mapreduce.OutputFormat, err error) {
-	switch strings.TrimPrefix(format, outputFormats) {
+	switch java.JobClass(format) {
 	case "SequenceFileOutputFormat":
 		_, err = seqfile.HeaderFor(key.Class, value.Class, settings)
 		return mapreduce.FileOutput(func(_ *mapreduce.Task, file io.Writer) (bytesWriter, error) {

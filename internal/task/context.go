@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/task/memory"
 	"github.com/hyrax-data/hyrax/internal/task/shuffle"
 )
@@ -32,6 +33,8 @@ type Context struct {
 	scratches int
 	merging   int64 // bytes in the runs that Runs gave
 	files     []*File
+	sending   *toClient // the file that has the way to the client
+	spools    []*spool  // those that wait for it
 
 	mu       sync.Mutex
 	progress Progress
@@ -110,6 +113,15 @@ func (t Totals) Sorted() []Counter {
 	return counters
 }
 
+// AwaitCommit returns nil when this attempt has become the only one at its task that will ever get past this call.
+// If it then fails, so does the job.
+func (c *Context) AwaitCommit() error {
+	if c.host.AwaitCommit == nil {
+		return nil
+	}
+	return c.host.AwaitCommit()
+}
+
 // WorkDir returns a private directory that is removed when the task ends.
 func (c *Context) WorkDir() (string, error) {
 	return c.Spec.WorkDir, os.MkdirAll(c.Spec.WorkDir, 0o700)
@@ -131,9 +143,16 @@ func (c *Context) OpenStaged(file int) (io.ReadSeekCloser, error) {
 	return os.Open(path)
 }
 
+// HDFS returns a client that acts as the job's submitter. It must not be closed.
+func (c *Context) HDFS() (*hdfs.Client, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.host.connect(c, c.Spec)
+}
+
 // Open opens a file in HDFS, as the job's submitter.
 func (c *Context) Open(path string) (io.ReadSeekCloser, error) {
-	client, err := c.host.connect(c, c.Spec)
+	client, err := c.HDFS()
 	if err != nil {
 		return nil, err
 	}

@@ -59,6 +59,14 @@ type executor struct {
 
 func (e *executor) serve(orders io.Reader) error {
 	e.host.Report, e.host.Spare = e.report, new(memory.Spare)
+	e.host.AwaitCommit = func() error {
+		e.report(Report{AsksToCommit: true})
+		order, err := wire.Read[Order](orders, rpc.MaxMessage)
+		if err == nil && !order.Commit {
+			return errors.New("the node did not let the task commit")
+		}
+		return err
+	}
 	e.report(Report{Version: Version})
 	idle := time.AfterFunc(shrinkAt, func() {
 		e.host.Spare.Drop()

@@ -1,29 +1,24 @@
 package task
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/hyrax-data/hyrax/hdfs"
-	"github.com/hyrax-data/hyrax/internal/task/shuffle"
 )
 
 const (
 	fileBuffer = 1 << 20
+	// A task's files after the first largeBuffers get a smallBuffer.
+	largeBuffers, smallBuffer = 4, 64 << 10
+	maxPath                   = 512
 	// A task that merges more than dropBehindFrom needs the page cache for those runs, which its output would push out.
 	dropBehindFrom = 512 << 20
-)
-
-// Files for the client travel as batches, whose first byte says what the rest is.
-const (
-	// FileName starts a file.
-	FileName = 'N'
-	// FileData continues it.
-	FileData = 'D'
 )
 
 // CheckFileName returns an error unless name can only mean an entry of one directory.
@@ -34,12 +29,26 @@ func CheckFileName(name string) error {
 	return nil
 }
 
+// CheckFilePath is CheckFileName for each part of a relative path.
+func CheckFilePath(path string) error {
+	if len(path) > maxPath {
+		return fmt.Errorf("%.200q cannot name a file: give up to %d bytes", path, maxPath)
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		if err := CheckFileName(name); err != nil {
+			return fmt.Errorf("in the path %q: %w", path, err)
+		}
+	}
+	return nil
+}
+
 // A File is part of the job's output, published only if the whole job succeeds. It writes one
 // buffer behind, so that producing and storing overlap.
 type File struct {
 	name         string
 	to           destination
 	filling, out []byte
+	buffer       int
 	size         int64
 	writing      sync.WaitGroup
 	err          error // guarded by writing
@@ -51,35 +60,42 @@ type destination interface {
 	Abort()
 }
 
-// Create starts an output file. The one before it must have been closed.
+// Create starts an output file, whose name may lead through subdirectories. Many may be open at once.
 func (c *Context) Create(name string) (*File, error) {
-	if err := CheckFileName(name); err != nil {
+	if err := CheckFilePath(name); err != nil {
 		return nil, err
 	}
-	if len(c.files) > 0 && !c.files[len(c.files)-1].closed {
-		return nil, fmt.Errorf("create %s: the file before it is still open", name)
+	if len(c.files) == MaxFiles {
+		return nil, fmt.Errorf("create %s: a task may write %d files: share them among more tasks", name, MaxFiles)
+	}
+	if slices.ContainsFunc(c.files, func(f *File) bool { return f.name == name }) {
+		return nil, fmt.Errorf("the task creates %s twice: give each output its own name", name)
 	}
 	to, err := c.destination(name)
 	if err != nil {
 		return nil, err
 	}
-	c.files = append(c.files, &File{name: name, to: to})
-	return c.files[len(c.files)-1], nil
+	f := &File{name: name, to: to, buffer: fileBuffer}
+	if len(c.files) >= largeBuffers {
+		f.buffer = smallBuffer
+	}
+	c.files = append(c.files, f)
+	return f, nil
 }
 
+// StoredPath returns where an attempt's file with this index lies until its job commits.
+func StoredPath(prefix string, index int) string { return prefix + strconv.Itoa(index) }
+
 func (c *Context) destination(name string) (destination, error) {
-	if c.Spec.FilePrefix != "" {
-		client, err := c.host.connect(c, c.Spec)
-		if err != nil {
-			return nil, err
-		}
-		// A task that has outlived its job must not bring the directory back.
-		return client.CreateWith(c.Spec.FilePrefix+name, hdfs.CreateOptions{NoParents: true, DropBehind: c.merging > dropBehindFrom})
+	if c.Spec.FilePrefix == "" {
+		return c.forClient(name)
 	}
-	if c.Output == nil {
-		return nil, errors.New("the job has no output directory, and the stage no output")
+	client, err := c.HDFS()
+	if err != nil {
+		return nil, err
 	}
-	return &toClient{out: c.Output}, c.Output.Write(0, append([]byte{FileName}, name...))
+	// A task that has outlived its job must not bring the directory back.
+	return client.CreateWith(StoredPath(c.Spec.FilePrefix, len(c.files)), hdfs.CreateOptions{NoParents: true, DropBehind: c.merging > dropBehindFrom})
 }
 
 // Size returns the bytes written.
@@ -87,14 +103,14 @@ func (f *File) Size() int64 { return f.size + int64(len(f.filling)) }
 
 // Write implements io.Writer. A failure may show only in a later call.
 func (f *File) Write(p []byte) (int, error) {
-	if f.filling = append(f.filling, p...); len(f.filling) < fileBuffer {
+	if f.filling = append(f.filling, p...); len(f.filling) < f.buffer {
 		return len(p), nil
 	}
 	if err := f.wait(); err != nil {
 		return 0, err
 	}
 	// Only whole buffers go out, which keeps the writes aligned with HDFS's chunks.
-	whole := len(f.filling) / fileBuffer * fileBuffer
+	whole := len(f.filling) / f.buffer * f.buffer
 	f.out, f.filling = f.filling[:whole], append(f.out[:0], f.filling[whole:]...)
 	f.size += int64(whole)
 	f.writing.Go(func() { _, f.err = f.to.Write(f.out) })
@@ -127,22 +143,3 @@ func (f *File) abort() {
 	f.writing.Wait()
 	f.to.Abort()
 }
-
-type toClient struct {
-	out   *shuffle.Writer
-	batch []byte
-}
-
-func (t *toClient) Write(p []byte) (int, error) {
-	for rest := p; len(rest) > 0; {
-		n := min(len(rest), fileBuffer)
-		t.batch, rest = append(append(t.batch[:0], FileData), rest[:n]...), rest[n:]
-		if err := t.out.Write(0, t.batch); err != nil {
-			return 0, err
-		}
-	}
-	return len(p), nil
-}
-
-func (t *toClient) Close() error { return nil }
-func (t *toClient) Abort()       {}

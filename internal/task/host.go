@@ -37,6 +37,10 @@ type Host struct {
 	Spare    *memory.Spare
 	// HDFS, if set, serves the tasks that bring no token.
 	HDFS *hdfs.Client
+	// AwaitCommit must be set if a task may have several attempts.
+	AwaitCommit func() error
+	// ToClient, if set, takes the files of the tasks that have no other place for them.
+	ToClient func(batch []byte) error
 
 	pins      pins
 	fetcher   *shuffle.Client
@@ -90,7 +94,10 @@ func (c *Context) run(operator Operator) (err error) {
 		}
 		err = c.closeOutput(err)
 	}()
-	return operator(c)
+	if err := operator(c); err != nil {
+		return err
+	}
+	return c.sendSpools()
 }
 
 // Panicked describes a panic. Call it from the deferred function, while the stack is still there.
@@ -110,6 +117,7 @@ func (c *Context) openOutput() (err error) {
 	if c.Output, err = shuffle.Create(output.Path, output.Partitions); err != nil {
 		return err
 	}
+	c.Output.Compress = output.Compressed
 	if output.Pipelined && c.host.Report != nil {
 		c.Output.OnFlush = func(size int64) { c.host.Report(Report{Whole: size}) }
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // Version is that of the protocol and of the shuffle files. Users' programs carry their own.
-const Version = 1
+const Version = 2
 
 // ModeVariable is the environment variable that makes a process an executor.
 const ModeVariable = "HYRAX_EXECUTOR"
@@ -33,6 +33,7 @@ const (
 // Limits on what a task reports.
 const (
 	MaxReport      = 4 << 20
+	MaxFiles       = 4096
 	MaxCounters    = 1000
 	MaxCounterName = 256
 	maxErrorText   = 32 << 10
@@ -40,8 +41,9 @@ const (
 
 // An Order is a message to an executor.
 type Order struct {
-	Run   *Spec
-	Unpin bool // the job whose partitions it holds has ended
+	Run    *Spec
+	Unpin  bool // the job whose partitions it holds has ended
+	Commit bool // the answer to AsksToCommit; an attempt that may not commit is killed
 }
 
 // A Spec describes one attempt at a task. The node chooses every local path in it.
@@ -62,7 +64,7 @@ type Spec struct {
 
 	Staged    map[int]string    // the local paths of this task's staged inputs, by their place in the job
 	SideFiles map[string]string // local paths by name
-	WorkDir   string            // the task may create it, and must remove it
+	WorkDir   string            // the task may create it, and must remove it; the job's tasks on a node share its parent
 
 	// FilePrefix starts the HDFS path of each file that the task creates. If it is empty the
 	// files travel through Output to the client.
@@ -84,14 +86,17 @@ type Output struct {
 	Partitions int
 	Pipelined  bool
 	Pinned     bool
+	Compressed bool
+	ToClient   bool
 }
 
 // A Report is a message from an executor. Any report shows that the task is making progress.
 type Report struct {
-	Version  int       `cbor:",omitempty"`
-	Whole    int64     `cbor:",omitempty"` // how much of a pipelined output may be read
-	Progress *Progress `cbor:",omitempty"`
-	Outcome  *Outcome  `cbor:",omitempty"`
+	Version      int       `cbor:",omitempty"`
+	Whole        int64     `cbor:",omitempty"` // how much of a pipelined output may be read
+	AsksToCommit bool      `cbor:",omitempty"`
+	Progress     *Progress `cbor:",omitempty"`
+	Outcome      *Outcome  `cbor:",omitempty"`
 }
 
 // Progress is how far a running task has come.
@@ -105,7 +110,7 @@ type Outcome struct {
 	Err      string // empty on success
 	Lost     uint64 // if it failed for want of an input, the attempt that wrote that
 	Counters []Counter
-	Files    []string // the names of the files that it created
+	Files    []string // the names of the files that it created, in order; see StoredPath
 }
 
 // A Counter is a named sum.

@@ -36,6 +36,9 @@ func runEmpty(ctx context.Context, env tool.Env, args []string) error {
 		}},
 		Result: func(batch []byte) error { return fmt.Errorf("the empty job gave %d bytes", len(batch)) },
 	}
+	if err := submission.Job.SetQueue(cluster.Settings); err != nil {
+		return err
+	}
 	for run := 0; run <= *repeat; run++ {
 		start := time.Now()
 		if _, err := jobclient.Run(ctx, client, submission); err != nil {

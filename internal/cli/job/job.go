@@ -52,6 +52,7 @@ Generic options come before a job's own:
   -D NAME=VALUE     a setting, such as mapreduce.job.reduces=4
   -conf FILE        settings from an XML file
   -files FILE,...   side files, each as PATH or PATH#NAME
+  -archives A,...   the same, but unpacked
   -fs URI           the cluster, or file:/// to make plain paths local
 `
 
@@ -87,7 +88,7 @@ func (c command) run(ctx context.Context, env tool.Env, args []string) int {
 		return 0
 	}
 	generic, args, err := conf.ParseGeneric(args)
-	config := mapreduce.Config{Files: generic.Files, Settings: generic.Settings, Cluster: env.Cluster, Stdout: env.Stdout, Log: env.Stderr}
+	config := mapreduce.Config{Files: generic.Files, Archives: generic.Archives, Settings: generic.Settings, Cluster: env.Cluster, Stdout: env.Stdout, Log: env.Stderr}
 	if err == nil {
 		err = c.parse(args, &config)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -146,6 +147,15 @@ func TestStreaming(t *testing.T) {
 	s.expect(in+"-mapper cat -D mapred.output.key.comparator.class=org.apache.hadoop.mapred.lib.KeyFieldBasedComparator -D map.output.key.field.separator=. "+
 		"-D mapred.text.key.comparator.options=-k2,2nr", "b.2.x\t\na.1.y\t\nb.1.z\t\n", 0)
 	s.expect(in+"-mapper wc~-l -reducer NONE -inputformat org.apache.hadoop.mapred.lib.NLineInputFormat -D mapred.line.input.format.linespermap=2", "2\t\n1\t\n", 0)
+	if out, err := exec.Command("tar", "czf", "tools.tgz", "env.sh", "side").CombinedOutput(); err != nil {
+		t.Fatal(string(out), err)
+	}
+	s.expect(in+"-archives tools.tgz#t,side -mapper cat~t/side~side -reducer uniq", "beside\t\n", 0, "Map output records=4")
+	s.expect(in+"-mapper cat -numReduceTasks 9 -lazyOutput -outputformat org.apache.hadoop.mapred.MapFileOutputFormat -output file:maps", "", 0)
+	if parts, _ := filepath.Glob("maps/part-*/index"); len(parts) != 3 {
+		t.Errorf("three keys made %v", parts)
+	}
+	s.expect("streaming -input file:maps -inputformat SequenceFileAsTextInputFormat -mapper cat", "a.1.y\t\nb.1.z\t\nb.2.x\t\n", 0)
 	s.expect(in+"-mapper cat -io typedbytes", "", 2, "-io is not supported")
 	s.expect(in+"-mapper wc -l", "", 2, "-l lacks a value, or is unknown")
 }

@@ -14,7 +14,7 @@ import (
 
 const streamingArguments = `-input IN [-output OUT] -mapper COMMAND
     [-combiner COMMAND] [-reducer COMMAND|aggregate|NONE] [-numReduceTasks N] [-file FILE] [-cmdenv NAME=VALUE]
-    [-inputformat CLASS] [-outputformat CLASS] [-partitioner CLASS]`
+    [-inputformat CLASS] [-outputformat CLASS] [-partitioner CLASS] [-lazyOutput]`
 
 func parseStreaming(args []string, config *mapreduce.Config) error {
 	if len(args) == 0 {
@@ -27,6 +27,7 @@ func parseStreaming(args []string, config *mapreduce.Config) error {
 			return err
 		}
 		maps.Copy(config.Settings, generic.Settings)
+		config.Archives = append(config.Archives, generic.Archives...)
 		if config.Files, args = append(config.Files, generic.Files...), rest; len(args) == 0 {
 			break
 		}
@@ -63,8 +64,10 @@ func takeStreamingOption(args []string, config *mapreduce.Config) (rest []string
 		return nil, fmt.Errorf("%q follows no option: put a command with arguments in quotes", option)
 	case option == "verbose" || option == "debug":
 		return args[1:], nil
-	case slices.Contains([]string{"inputreader", "io", "lazyOutput", "cacheArchive", "background",
-		"mapdebug", "reducedebug", "dfs", "additionalconfspec"}, option):
+	case option == "lazyOutput":
+		config.Settings.Set(streaming.LazyOutput, "true")
+		return args[1:], nil
+	case slices.Contains([]string{"inputreader", "io", "background", "mapdebug", "reducedebug", "dfs", "additionalconfspec"}, option):
 		return nil, fmt.Errorf("the option %s is not supported", args[0])
 	case count == 0:
 		return nil, fmt.Errorf("the option %s lacks a value, or is unknown", args[0])
@@ -95,8 +98,8 @@ func setStreamingOption(option, value string, config *mapreduce.Config) error {
 	case option == "output":
 		config.Output = value
 		return checkPaths(value)
-	case option == "cacheFile":
-		const key = "mapreduce.job.cache.files"
+	case option == "cacheFile" || option == "cacheArchive":
+		key := "mapreduce.job.cache." + strings.ToLower(option[len("cache"):]) + "s"
 		config.Settings.Set(key, config.Settings.String(key, "")+","+value)
 	case option != "cmdenv" && option != "jobconf":
 		return fmt.Errorf("there is no option -%s", option)

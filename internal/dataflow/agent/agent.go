@@ -133,9 +133,8 @@ func (a *Agent) serveSession(conn net.Conn) {
 				return false
 			case order.Begin != nil && j == nil:
 				j = a.begin(order.Begin, mesh.PeerOf(conn), reports)
-			case order.Run != nil && j != nil:
-				running := j
-				j.tasks.Go(func() { running.run(order.Run) })
+			case j != nil:
+				j.obey(order)
 			}
 		}
 		return true

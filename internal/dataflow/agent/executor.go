@@ -91,10 +91,10 @@ func (e *executor) listen() {
 }
 
 // run returns when the task has ended. After a failure the process is gone.
-func (e *executor) run(ctx context.Context, spec *task.Spec, onReport func(*task.Report)) *task.Outcome {
+func (e *executor) run(ctx context.Context, a *attempt) *task.Outcome {
 	e.printed.Reset()
-	go func() { _ = wire.Write(e.orders, task.Order{Run: spec}) }() // if it fails, so does listen
-	outcome, err := e.follow(ctx, spec.Timeout, onReport)
+	e.send(task.Order{Run: a.spec})
+	outcome, err := e.follow(ctx, a)
 	if err == nil && outcome.Err == "" {
 		return outcome
 	}
@@ -111,7 +111,13 @@ func (e *executor) run(ctx context.Context, spec *task.Spec, onReport func(*task
 	return outcome
 }
 
-func (e *executor) follow(ctx context.Context, timeout time.Duration, onReport func(*task.Report)) (*task.Outcome, error) {
+// send does not wait for the process to read. If it fails, so does listen.
+func (e *executor) send(order task.Order) {
+	go func() { _ = wire.Write(e.orders, order) }()
+}
+
+func (e *executor) follow(ctx context.Context, a *attempt) (*task.Outcome, error) {
+	timeout := a.spec.Timeout
 	silence := time.NewTimer(helloLimit)
 	defer silence.Stop()
 	for {
@@ -123,6 +129,8 @@ func (e *executor) follow(ctx context.Context, timeout time.Duration, onReport f
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
+		case <-a.mayCommit:
+			e.send(task.Order{Commit: true})
 		case <-silence.C:
 			if !e.greeted {
 				return nil, errors.New("its process took no task; a job's main must start with mapreduce.Main or mapreduce.Init")
@@ -139,7 +147,7 @@ func (e *executor) follow(ctx context.Context, timeout time.Duration, onReport f
 				return report.Outcome, nil
 			}
 			e.greeted = true
-			onReport(report)
+			a.onReport(report)
 		}
 	}
 }

@@ -33,6 +33,15 @@ type job struct {
 
 	mu      sync.Mutex
 	outputs map[uint64]output
+	running map[uint64]*attempt
+}
+
+// An attempt is a task that has yet to end.
+type attempt struct {
+	spec      *task.Spec
+	kill      context.CancelFunc
+	mayCommit chan struct{}
+	onReport  func(*task.Report)
 }
 
 type output struct {
@@ -41,7 +50,7 @@ type output struct {
 }
 
 func (a *Agent) begin(begin *Begin, supervisor mesh.ID, reports *mesh.Outbox[Report]) *job {
-	j := &job{Begin: begin, agent: a, supervisor: supervisor, reports: reports, pool: a.builtin, outputs: map[uint64]output{}}
+	j := &job{Begin: begin, agent: a, supervisor: supervisor, reports: reports, pool: a.builtin, outputs: map[uint64]output{}, running: map[uint64]*attempt{}}
 	j.ctx, j.stop = context.WithCancel(a.ctx)
 	if j.workspace, j.refusal = a.Workspace(begin); j.refusal != nil {
 		return j
@@ -97,14 +106,36 @@ func (j *job) setOutput(attempt uint64, o output) {
 	j.outputs[attempt] = o
 }
 
-func (j *job) run(spec *task.Spec) {
+func (j *job) obey(order Order) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if a := j.running[order.Kill]; a != nil {
+		a.kill()
+	}
+	if a := j.running[order.Commit]; a != nil && len(a.mayCommit) == 0 {
+		a.mayCommit <- struct{}{}
+	}
+	if order.Run != nil {
+		ctx, kill := context.WithCancel(j.ctx)
+		a := &attempt{spec: order.Run, kill: kill, mayCommit: make(chan struct{}, 1)}
+		j.running[a.spec.Attempt] = a
+		j.tasks.Go(func() { j.run(ctx, a) })
+	}
+}
+
+func (j *job) run(ctx context.Context, a *attempt) {
+	defer a.kill()
+	spec := a.spec
 	var outcome *task.Outcome
 	if err := j.prepare(spec); err != nil {
 		outcome = &task.Outcome{Err: fmt.Sprintf("node %s cannot start it: %v", j.agent.config.Mesh.Self(), err)}
 	} else {
-		outcome = j.execute(spec)
+		outcome = j.execute(ctx, a)
 	}
-	if j.ctx.Err() == nil { // else it was killed, which is not its fault
+	j.mu.Lock()
+	delete(j.running, spec.Attempt)
+	j.mu.Unlock()
+	if ctx.Err() == nil { // else it was killed, which is not its fault
 		j.reports.Push(Report{Attempt: spec.Attempt, Outcome: outcome})
 	}
 }
@@ -148,7 +179,8 @@ func (j *job) fetch(file int) error {
 	})
 }
 
-func (j *job) execute(spec *task.Spec) *task.Outcome {
+func (j *job) execute(ctx context.Context, a *attempt) *task.Outcome {
+	spec := a.spec
 	out := shuffle.NewOutput(spec.Output.Path)
 	if spec.Output.Partitions > 0 {
 		j.setOutput(spec.Attempt, output{Output: out})
@@ -156,14 +188,15 @@ func (j *job) execute(spec *task.Spec) *task.Outcome {
 	if spec.Output.Pipelined {
 		j.reports.Push(Report{Attempt: spec.Attempt, Started: true})
 	}
-	outcome := j.pool.run(j.ctx, spec, func(report *task.Report) {
+	a.onReport = func(report *task.Report) {
 		if report.Whole > 0 {
 			out.Grow(report.Whole)
 		}
-		if report.Progress != nil {
-			j.reports.Push(Report{Attempt: spec.Attempt, Progress: report.Progress})
+		if report.Progress != nil || report.AsksToCommit {
+			j.reports.Push(Report{Attempt: spec.Attempt, Progress: report.Progress, AsksToCommit: report.AsksToCommit})
 		}
-	})
+	}
+	outcome := j.pool.run(ctx, a)
 	out.End(outcome.Err == "")
 	switch {
 	case spec.Output.Partitions == 0:

@@ -22,17 +22,17 @@ type pool struct {
 	closed bool
 }
 
-func (p *pool) run(ctx context.Context, spec *task.Spec, onReport func(*task.Report)) *task.Outcome {
-	e := p.take(spec)
+func (p *pool) run(ctx context.Context, a *attempt) *task.Outcome {
+	e := p.take(a.spec)
 	if e == nil {
 		var err error
 		if e, err = p.start(); err != nil {
 			return &task.Outcome{Err: err.Error()}
 		}
 	}
-	outcome := e.run(ctx, spec, onReport)
+	outcome := e.run(ctx, a)
 	if outcome.Err == "" {
-		e.notePins(spec)
+		e.notePins(a.spec)
 		p.put(e)
 	}
 	return outcome

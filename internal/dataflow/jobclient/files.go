@@ -93,10 +93,14 @@ func (d *LocalDir) Result(batch []byte) (err error) {
 }
 
 func (d *LocalDir) create(name string) (err error) {
-	if err := errors.Join(task.CheckFileName(name), d.finishFile()); err != nil {
+	if err := errors.Join(task.CheckFilePath(name), d.finishFile()); err != nil {
 		return err
 	}
-	d.file, err = os.OpenFile(filepath.Join(d.temporary, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	path := filepath.Join(d.temporary, filepath.FromSlash(name))
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	d.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	return err
 }
 
@@ -116,13 +120,22 @@ func (d *LocalDir) Commit(markSuccess bool) error {
 			return err
 		}
 	}
-	if err := errors.Join(d.finishFile(), syncDir(d.temporary), d.checkAbsent()); err != nil {
+	if err := errors.Join(d.finishFile(), syncDirs(d.temporary), d.checkAbsent()); err != nil {
 		return err
 	}
 	if err := os.Rename(d.temporary, d.path); err != nil {
 		return err
 	}
 	return syncDir(filepath.Dir(d.path))
+}
+
+func syncDirs(top string) error {
+	return filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return syncDir(path)
+	})
 }
 
 func syncDir(path string) error {

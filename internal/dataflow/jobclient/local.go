@@ -28,6 +28,7 @@ func RunLocal(ctx context.Context, catalog task.Catalog, s Submission) (status *
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	l := &local{Submission: s, dir: dir, side: map[string]string{}, totals: task.Totals{}}
+	l.host.ToClient = s.Result
 	for i, file := range s.Job.Files {
 		if err := l.stage(i); err != nil {
 			return nil, err
@@ -47,6 +48,11 @@ func RunLocal(ctx context.Context, catalog task.Catalog, s Submission) (status *
 			if err := l.run(ctx, i, index, operator); err != nil {
 				return nil, fmt.Errorf("%s failed: %w", stage.Describe(index), err)
 			}
+		}
+	}
+	if s.Commit != nil {
+		if err := s.Commit(ctx); err != nil {
+			return nil, err
 		}
 	}
 	return &Status{Job: localJob, Ended: true, Counters: l.totals.Sorted()}, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,10 +23,13 @@ type Submission struct {
 	Result func(batch []byte) error
 	// Progress, if set, is called a few times a second, and once when the job has ended.
 	Progress func(*Status)
+	// Commit, if set, is called when every task has succeeded. Only if it does too is the output published.
+	Commit func(context.Context) error
 }
 
 // Run submits a job and waits for it. If ctx ends first, the job is killed.
 func Run(ctx context.Context, caller rpc.Caller, s Submission) (*Status, error) {
+	s.Job.Open = s.Commit != nil
 	job, err := Submit(ctx, caller, s.Job, s.Open)
 	if err != nil {
 		return nil, err
@@ -35,7 +39,10 @@ func Run(ctx context.Context, caller rpc.Caller, s Submission) (*Status, error) 
 	read := make(chan struct{})
 	group.Go(func() error {
 		defer close(read)
-		return job.readResults(groupCtx, s)
+		if err := job.readResults(groupCtx, s); err != nil || s.Commit == nil {
+			return err
+		}
+		return job.commit(groupCtx, s)
 	})
 	group.Go(func() (err error) {
 		if status, err = job.wait(groupCtx, s.Progress); err == nil {
@@ -73,6 +80,22 @@ func (j *Job) wait(ctx context.Context, progress func(*Status)) (*Status, error)
 		}
 		if status.Ended {
 			return status, nil
+		}
+	}
+}
+
+// commit seals the job, once its tasks and then the client's own commit have succeeded.
+func (j *Job) commit(ctx context.Context, s Submission) error {
+	for stages := len(s.Job.Stages); ; {
+		status, err := j.Watch(ctx, Lease, stages)
+		if err != nil || status.Ended {
+			return err // wait reports a failure
+		}
+		if !slices.ContainsFunc(status.Stages, func(s StageStatus) bool { return s.Done < s.Tasks }) {
+			if err := s.Commit(ctx); err != nil {
+				return err
+			}
+			return j.Extend(ctx, stages, nil, true)
 		}
 	}
 }

@@ -31,8 +31,8 @@ func (j *Job) Check() error {
 	switch {
 	case j.Runtime > Program:
 		return fmt.Errorf("the runtime %d is unknown to this node", j.Runtime)
-	case len(j.Name) > MaxName:
-		return fmt.Errorf("the job's name is longer than %d bytes", MaxName)
+	case len(j.Name) > MaxName || len(j.Queue) > MaxName:
+		return fmt.Errorf("the name of the job or of its queue is longer than %d bytes", MaxName)
 	case size > MaxSettings:
 		return fmt.Errorf("the settings take more than %d bytes: send large data as a side file", MaxSettings)
 	case j.OutputDir != "" && (!path.IsAbs(j.OutputDir) || path.Clean(j.OutputDir) != j.OutputDir):
@@ -99,8 +99,8 @@ func (j *Job) checkStage(s *Stage) error {
 		return fmt.Errorf("its tasks have %d MB of memory: give at least %d", s.MemoryMB, task.MinMemoryMB)
 	case s.MaxAttempts < 0 || s.MaxAttempts > MaxAttempts:
 		return fmt.Errorf("its tasks have %d attempts: give 1 to %d", s.MaxAttempts, MaxAttempts)
-	case s.VCores < 0 || s.Timeout < 0:
-		return errors.New("its cores or its timeout are negative")
+	case s.VCores < 0 || s.Timeout < 0 || s.MaxRunning < 0 || s.MaxBackups < 0:
+		return errors.New("its cores, its timeout or a limit on its tasks are negative")
 	case len(s.Inputs) > maxInputs || len(s.Name) > MaxName:
 		return fmt.Errorf("it has more than %d inputs, or a name longer than %d bytes", maxInputs, MaxName)
 	}
@@ -138,7 +138,10 @@ func (j *Job) Spec(stage, index int) *task.Spec {
 	spec := &task.Spec{
 		Index: index, Tasks: len(s.Tasks), Operator: s.Operator, Config: s.Config, Work: s.Tasks[index].Work,
 		Settings: j.Settings, MemoryMB: s.MemoryMB, Timeout: s.Timeout, Staged: map[int]string{},
-		Output: task.Output{Partitions: s.Output.Width(), Pipelined: s.Output.Pipelined, Pinned: s.Output.Pinned},
+		Output: task.Output{
+			Partitions: s.Output.Width(), Pipelined: s.Output.Pipelined, Pinned: s.Output.Pinned,
+			Compressed: s.Output.Compressed, ToClient: s.Output.Routing == Client,
+		},
 	}
 	for _, input := range s.Inputs {
 		edge := j.Stages[input].Output

@@ -11,6 +11,8 @@ import (
 // A Job is what a client submits.
 type Job struct {
 	Name     string
+	Queue    string // YARN's; empty leaves the choice to the scheduler
+	Priority int    // within the queue, the highest first
 	Runtime  Runtime
 	Settings conf.Settings // handed to every task
 	Files    []File
@@ -69,6 +71,8 @@ type Stage struct {
 	VCores      int           // 0 for 1
 	MaxAttempts int           // 0 for DefaultAttempts
 	Timeout     time.Duration // without progress; 0 for none
+	MaxRunning  int           // tasks at once; 0 for any number
+	MaxBackups  int           // second attempts at slow tasks at once; a pipelined stage gets none
 }
 
 // DefaultAttempts is how often a failing task is run.
@@ -99,6 +103,8 @@ type Output struct {
 	Pipelined bool
 	// Pinned keeps the partitions in executors' memory for later stages, while there is room.
 	Pinned bool
+	// Compressed trades processor time for disk and network.
+	Compressed bool
 }
 
 // Routing says which task reads which batches.

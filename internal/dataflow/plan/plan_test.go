@@ -38,3 +38,12 @@ func FuzzSubmittedPlan(f *testing.F) {
 		}
 	})
 }
+
+func TestSetQueue(t *testing.T) {
+	for given, want := range map[string]int{"": 0, "very_high": 5, "LOW": 2, "-7": -7} {
+		var j Job
+		if err := j.SetQueue(map[string]string{"mapreduce.job.priority": given, "mapreduce.job.queuename": " a.b "}); err != nil || j.Priority != want || j.Queue != "a.b" {
+			t.Errorf("%q gave %d in %q, %v", given, j.Priority, j.Queue, err)
+		}
+	}
+}

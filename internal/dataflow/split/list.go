@@ -9,12 +9,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/conf"
+	"github.com/hyrax-data/hyrax/internal/format/mapfile"
 	"github.com/hyrax-data/hyrax/internal/glob"
 )
 
@@ -52,8 +54,9 @@ func LocalPath(name string) (string, bool) {
 
 // List expands patterns into files. A directory stands for the files in it, except those whose
 // names begin with _ or a dot. With no client every name is local, and else those with file: are.
-func List(client *hdfs.Client, patterns []string, settings conf.Settings) ([]File, error) {
-	l := &lister{}
+// With mapFiles, a MapFile in a directory stands for its data.
+func List(client *hdfs.Client, patterns []string, settings conf.Settings, mapFiles bool) ([]File, error) {
+	l := &lister{mapFiles: mapFiles}
 	var badRecursive, badIgnore error
 	l.recursive, badRecursive = settings.Bool(recursiveKey, false)
 	l.ignoreDirs, badIgnore = settings.Bool(ignoreDirsKey, false)
@@ -79,6 +82,7 @@ func List(client *hdfs.Client, patterns []string, settings conf.Settings) ([]Fil
 
 type lister struct {
 	recursive, ignoreDirs bool
+	mapFiles              bool
 	files                 []File
 	hidden                string // a path that was named, but left out
 }
@@ -137,10 +141,15 @@ func add[Info fs.FileInfo](l *lister, tree glob.Tree[Info], name string, info In
 		return fmt.Errorf("the input %s lies under more than %d directories", name, maxDepth)
 	case depth > 0 && !l.recursive && l.ignoreDirs:
 		return nil
-	case depth > 0 && !l.recursive:
-		return fmt.Errorf("the input %s is a directory inside a directory: to read it, add -D %s=true", name, recursiveKey)
 	}
 	entries, err := tree.ReadDir(name)
+	if depth > 0 && !l.recursive && err == nil {
+		entries = slices.DeleteFunc(entries, func(entry Info) bool { return Hidden(entry.Name()) })
+		if !l.mapFiles || len(entries) != 2 || entries[0].Name() != mapfile.DataName || entries[1].Name() != mapfile.IndexName {
+			return fmt.Errorf("the input %s is a directory inside a directory: to read it, add -D %s=true", name, recursiveKey)
+		}
+		entries = entries[:1]
+	}
 	for i := 0; i < len(entries) && err == nil; i++ {
 		err = add(l, tree, path.Join(name, entries[i].Name()), entries[i], depth+1)
 	}

@@ -71,7 +71,7 @@ func TestListLocal(t *testing.T) {
 		{"in/_SUCCESS", "", "is hidden"},
 		{"in/z*", "", "does not exist"},
 	} {
-		files, err := List(nil, []string{c.pattern}, conf.Settings{c.setting: "true"})
+		files, err := List(nil, []string{c.pattern}, conf.Settings{c.setting: "true"}, false)
 		got := ""
 		for _, file := range files {
 			got += filepath.Base(file.Path) + " "

@@ -28,10 +28,12 @@ func (j *Job) consider(t *task) {
 		return
 	}
 	if j.ready(t) {
-		j.lastAttempt++
-		t.state, t.ID, t.Node = requested, j.lastAttempt, ""
-		j.attempts[t.ID] = t
-		j.act(Action{Kind: Request, Attempt: t.Attempt, Prefer: j.preferred(t)})
+		if s := j.stages[t.Task.Stage]; !s.full() {
+			t.state, t.Attempt = requested, j.newAttempt(t)
+			j.act(Action{Kind: Request, Attempt: t.Attempt, Prefer: j.preferred(t)})
+		} else if !t.held {
+			t.held, s.held = true, append(s.held, t)
+		}
 		return
 	}
 	for _, input := range j.stages[t.Task.Stage].Inputs {
@@ -42,6 +44,26 @@ func (j *Job) consider(t *task) {
 				j.consider(&writers[i])
 			}
 		}
+	}
+}
+
+func (s *stage) full() bool { return s.MaxRunning > 0 && s.slots >= s.MaxRunning }
+
+func (j *Job) newAttempt(t *task) Attempt {
+	j.lastAttempt++
+	j.attempts[j.lastAttempt] = t
+	j.stages[t.Task.Stage].slots++
+	return Attempt{ID: j.lastAttempt, Task: t.Task}
+}
+
+// release gives an attempt's slot back, which may let a held task ask for one.
+func (j *Job) release(a Attempt) {
+	j.act(Action{Kind: Release, Attempt: a})
+	s := j.stages[a.Task.Stage]
+	for s.slots--; len(s.held) > 0 && !s.full(); {
+		t := s.held[0]
+		t.held, s.held = false, s.held[1:]
+		j.consider(t)
 	}
 }
 
@@ -89,19 +111,30 @@ func (j *Job) setReadable(t *task, readable bool) {
 	}
 }
 
-// restart gives up an attempt that holds a slot.
+// restart gives up an attempt that holds a slot, for its backup if that runs.
 func (j *Job) restart(t *task) {
-	j.act(Action{Kind: Release, Attempt: t.Attempt})
-	delete(j.attempts, t.ID)
-	if t.state == running {
-		t.Try++
+	if t.backup != nil && t.backup.Node != "" {
+		j.win(t.backup.ID)
+		return
 	}
+	j.dropBackup(t)
+	j.release(t.Attempt)
+	delete(j.attempts, t.ID)
 	t.state = waiting
 	j.setReadable(t, false)
 	j.consider(t)
 }
 
+// failIfCommitting fails the job rather than run a task again whose commit may have taken effect.
+func (j *Job) failIfCommitting(t *task, reason string) bool {
+	if t.committing {
+		j.Fail(fmt.Errorf("%s cannot run again, since it had begun to commit: %s", j.stages[t.Task.Stage].Describe(t.Task.Index), reason))
+	}
+	return t.committing
+}
+
 func (j *Job) interrupt(t *task, reason string) {
+	j.failIfCommitting(t, reason)
 	if t.interruptions++; t.interruptions > maxInterruptions {
 		j.Fail(fmt.Errorf("%s was interrupted %s: %s", j.stages[t.Task.Stage].Describe(t.Task.Index), times(t.interruptions), reason))
 	}
@@ -120,8 +153,8 @@ func (j *Job) loseOutput(t *task) {
 
 func (j *Job) revive(t *task) {
 	s := j.stages[t.Task.Stage]
+	j.failIfCommitting(t, "its output was lost")
 	t.state = waiting
-	t.Try++
 	s.lost--
 	s.done--
 	j.unfinished++

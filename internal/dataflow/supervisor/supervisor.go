@@ -2,7 +2,9 @@
 // in, actions come out, and it has no clock, socket or goroutine.
 //
 // Invariants:
-//   - A task has at most one attempt that counts. Events about any other are ignored.
+//   - A task has at most one attempt that counts, and perhaps a backup, which takes its place by
+//     getting there first. Events about any other are ignored.
+//   - Once an attempt has been let commit, no other attempt at its task runs.
 //   - A task starts only when all that it reads is readable: finished, or on a pipelined edge
 //     running. Writers never wait for readers, so a job finishes on a single slot.
 //   - A lost output is made again only when a task that has yet to run needs it.
@@ -12,6 +14,7 @@ package supervisor
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 )
@@ -35,6 +38,7 @@ type Action struct {
 	Kind Kind
 	Attempt
 	Prefer  []string    // of a Request
+	Avoid   string      // of a Request for a backup: the node on which a slot is of no use
 	Sources [][]Attempt // of a Start, for each input
 	Err     error       // of a Finish that is a failure
 }
@@ -45,9 +49,10 @@ type Kind uint8
 // The kinds of Action.
 const (
 	Request Kind = iota + 1 // ask for a slot
-	Release                 // give it back
+	Release                 // give it back, and stop the attempt if it still runs
 	Start                   // run the attempt on its node
 	Finish                  // the job is over: stop all that still runs
+	Commit                  // let the attempt commit
 )
 
 type state uint8
@@ -63,8 +68,12 @@ const (
 type task struct {
 	Attempt
 	state                           state
-	readable                        bool
+	readable, held, committing      bool
 	failures, losses, interruptions int
+	starts                          int
+	pace
+	backup   *backup
+	backedUp bool
 }
 
 type stage struct {
@@ -72,12 +81,16 @@ type stage struct {
 	tasks                []task
 	readers              []int
 	readable, done, lost int
+	slots                int     // asked for or held
+	held                 []*task // ready, but for MaxRunning
+	record
 }
 
 // A Job is the state of one job's tasks.
 type Job struct {
 	stages       []*stage
-	attempts     map[uint64]*task // those that count
+	attempts     map[uint64]*task // those that count, and their backups
+	now          time.Duration
 	lastAttempt  uint64
 	unfinished   int
 	sealed, over bool
@@ -132,6 +145,10 @@ func (j *Job) finishIfDone() {
 
 // Granted says that a request has a slot.
 func (j *Job) Granted(attempt uint64, node string) {
+	if t := j.findBackup(attempt); t != nil && t.backup.Node == "" {
+		j.startBackup(t, node)
+		return
+	}
 	t := j.find(attempt, requested)
 	if t == nil {
 		return
@@ -141,7 +158,13 @@ func (j *Job) Granted(attempt uint64, node string) {
 		return
 	}
 	t.state, t.Node = running, node
-	start := Action{Kind: Start, Attempt: t.Attempt}
+	j.start(t, &t.Attempt, &t.pace)
+}
+
+func (j *Job) start(t *task, a *Attempt, p *pace) {
+	a.Try, *p = t.starts, pace{began: j.now, moved: j.now}
+	t.starts++
+	start := Action{Kind: Start, Attempt: *a}
 	for _, input := range j.stages[t.Task.Stage].Inputs {
 		writers := j.writers(input, t)
 		sources := make([]Attempt, len(writers))
@@ -162,23 +185,33 @@ func (j *Job) Started(attempt uint64) {
 
 // Succeeded says that an attempt is done, and reports whether it still counted.
 func (j *Job) Succeeded(attempt uint64) bool {
-	t := j.find(attempt, running)
+	t := j.win(attempt)
 	if t == nil {
 		return false
 	}
 	t.state = done
+	j.stages[t.Task.Stage].note(t.Node, j.now-t.began)
 	j.stages[t.Task.Stage].done++
 	j.unfinished--
 	j.setReadable(t, true)
-	j.act(Action{Kind: Release, Attempt: t.Attempt})
+	j.release(t.Attempt)
 	j.finishIfDone()
 	return true
 }
 
+// AsksToCommit says that an attempt has done all but what only one attempt at a task may do.
+func (j *Job) AsksToCommit(attempt uint64) {
+	if t := j.win(attempt); t != nil {
+		t.committing = true
+		j.act(Action{Kind: Commit, Attempt: t.Attempt})
+	}
+}
+
 // Failed says that an attempt failed by its own fault.
 func (j *Job) Failed(attempt uint64, reason string) {
+	j.dropBackup(j.findBackup(attempt))
 	t := j.find(attempt, running)
-	if t == nil {
+	if t == nil || j.failIfCommitting(t, reason) {
 		return
 	}
 	s := j.stages[t.Task.Stage]
@@ -191,6 +224,7 @@ func (j *Job) Failed(attempt uint64, reason string) {
 
 // InputLost says that an attempt could not read the output of source.
 func (j *Job) InputLost(attempt, source uint64, reason string) {
+	j.dropBackup(j.findBackup(attempt))
 	t := j.find(attempt, running)
 	if t == nil {
 		return
@@ -214,7 +248,11 @@ func (j *Job) NodeLost(node, reason string) {
 	var interrupted []*task
 	for _, s := range j.stages {
 		for i := range s.tasks {
-			switch t := &s.tasks[i]; {
+			t := &s.tasks[i]
+			if t.backup != nil && t.backup.Node == node {
+				j.dropBackup(t)
+			}
+			switch {
 			case t.Node != node || j.over:
 			case t.state == running:
 				j.setReadable(t, false)
@@ -240,7 +278,7 @@ func (j *Job) Current(id TaskID) (attempt Attempt, finished, readable bool) {
 func (j *Job) Done(stage int) int { return j.stages[stage].done }
 
 func (j *Job) find(attempt uint64, in state) *task {
-	if t := j.attempts[attempt]; t != nil && t.state == in && !j.over {
+	if t := j.attempts[attempt]; t != nil && t.ID == attempt && t.state == in && !j.over {
 		return t
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 	"pgregory.net/rapid"
@@ -18,7 +19,9 @@ import (
 // TestScripts runs one event for each line of a case, and prints the actions that follow:
 //
 //	stage NAME TASKS ROUTING [pipelined] [INPUT...]    seal    grant ID NODE    started ID
-//	ok ID    fail ID    unreadable ID SOURCE    lose NODE
+//	ok ID    fail ID    unreadable ID SOURCE    lose NODE    commit ID    progress ID PERCENT    at SECONDS
+//
+// A stage may also be limited, to one task at once, or speculative.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		job := New()
@@ -41,9 +44,14 @@ func apply(job *Job, words []string) {
 		routing := slices.Index([]string{"none", "hash", "range", "broadcast", "one-to-one", "client"}, words[3])
 		stage := plan.Stage{Name: words[1], Tasks: make([]plan.Task, number(2)), MaxAttempts: 2, Output: plan.Output{Routing: plan.Routing(routing)}}
 		for i := 4; i < len(words); i++ {
-			if words[i] == "pipelined" {
+			switch words[i] {
+			case "pipelined":
 				stage.Output.Pipelined = true
-			} else {
+			case "limited":
+				stage.MaxRunning = 1
+			case "speculative":
+				stage.MaxBackups = 1
+			default:
 				stage.Inputs = append(stage.Inputs, int(number(i)))
 			}
 		}
@@ -60,6 +68,13 @@ func apply(job *Job, words []string) {
 		job.Failed(number(1), "boom")
 	case "unreadable":
 		job.InputLost(number(1), number(2), "unreadable")
+	case "commit":
+		job.AsksToCommit(number(1))
+	case "progress":
+		job.Progressed(number(1), float64(number(2))/100)
+	case "at":
+		job.SetTime(time.Duration(number(1)) * time.Second)
+		job.Speculate()
 	case "lose":
 		job.NodeLost(words[1], "gone")
 	default:
@@ -71,7 +86,7 @@ func describe(job *Job, a Action) string {
 	if a.Kind == Finish {
 		return fmt.Sprint("finish: ", a.Err)
 	}
-	text := fmt.Sprintf("%s %d: %s[%d]", []string{Request: "request", Release: "release", Start: "start"}[a.Kind], a.ID, job.stages[a.Task.Stage].Name, a.Task.Index)
+	text := fmt.Sprintf("%s %d: %s[%d]", []string{Request: "request", Release: "release", Start: "start", Commit: "commit"}[a.Kind], a.ID, job.stages[a.Task.Stage].Name, a.Task.Index)
 	if len(a.Prefer) > 0 {
 		text += " near " + a.Prefer[0]
 	}
@@ -88,6 +103,7 @@ func drawStages(t *rapid.T) []plan.Stage {
 		routing := rapid.SampledFrom([]plan.Routing{plan.Hash, plan.Broadcast, plan.OneToOne}).Draw(t, "routing")
 		stages[i] = plan.Stage{
 			Tasks: make([]plan.Task, width), MaxAttempts: plan.MaxAttempts,
+			MaxRunning: rapid.IntRange(0, 2).Draw(t, "limit"), MaxBackups: rapid.IntRange(0, 2).Draw(t, "backups"),
 			Output: plan.Output{Routing: routing, Partitions: width, Pipelined: rapid.Bool().Draw(t, "pipelined")},
 		}
 		if i > 0 {
@@ -138,6 +154,7 @@ func TestJobsFinishDespiteFaultsOnAnyNumberOfSlots(t *testing.T) {
 					w.job.Started(a.ID)
 				case Release:
 					w.running = slices.DeleteFunc(w.running, func(r Action) bool { return r.ID == a.ID })
+					w.requests = slices.DeleteFunc(w.requests, func(id uint64) bool { return id == a.ID })
 				case Finish:
 					if a.Err != nil || len(w.succeeded) != len(stages)*len(stages[0].Tasks) || len(w.running) > 0 {
 						t.Fatalf("it finished with %v after %d tasks, and %d are running", a.Err, len(w.succeeded), len(w.running))
@@ -145,7 +162,16 @@ func TestJobsFinishDespiteFaultsOnAnyNumberOfSlots(t *testing.T) {
 					return
 				}
 			}
-			switch choice := rapid.IntRange(0, 9).Draw(t, "event"); {
+			for i, s := range stages {
+				others := slices.DeleteFunc(slices.Clone(w.running), func(r Action) bool { return r.Task.Stage != i })
+				if s.MaxRunning > 0 && len(others) > s.MaxRunning {
+					t.Fatalf("stage %d runs %v", i, others)
+				}
+			}
+			switch choice := rapid.IntRange(0, 10).Draw(t, "event"); {
+			case choice == 10:
+				w.job.SetTime(w.job.now + time.Minute)
+				w.job.Speculate()
 			case choice == 9 && faults > 0 && len(w.running) > 0:
 				faults--
 				w.job.Failed(rapid.SampledFrom(w.running).Draw(t, "victim").ID, "boom")

@@ -15,6 +15,7 @@ import (
 // A Reader yields the records of one split. They stay valid and unchanged for good.
 type Reader struct {
 	Header
+	file      io.ReadSeeker
 	in        *chunk.Reader
 	base, end int64
 	limit     int
@@ -31,18 +32,16 @@ type Reader struct {
 // NewReader reads the records that belong to length bytes of file from start. A record, or a
 // block once decompressed, of more than limit bytes is an error.
 func NewReader(file io.ReadSeeker, start, length int64, limit int) (*Reader, error) {
-	r := &Reader{in: chunk.NewReader(file), end: start + length, limit: limit}
+	r := &Reader{file: file, in: chunk.NewReader(file), end: start + length, limit: limit}
 	if err := r.readHeader(); err != nil {
 		return nil, err
 	}
 	if start == 0 {
 		return r, nil
 	}
-	r.base = max(start, r.in.Offset())
-	if _, err := file.Seek(r.base, io.SeekStart); err != nil {
+	if err := r.MoveTo(max(start, r.Offset())); err != nil {
 		return nil, err
 	}
-	r.in = chunk.NewReader(file)
 	for r.in.Need(markSize) {
 		if i := bytes.Index(r.in.Data, r.mark); i >= 0 {
 			r.in.Take(i)
@@ -52,6 +51,16 @@ func NewReader(file io.ReadSeeker, start, length int64, limit int) (*Reader, err
 	}
 	r.done = true
 	return r, r.in.Err()
+}
+
+// Offset returns where the next record or block begins.
+func (r *Reader) Offset() int64 { return r.base + r.in.Offset() }
+
+// MoveTo goes on from the record or block at offset.
+func (r *Reader) MoveTo(offset int64) error {
+	r.in, r.base, r.inBlock, r.done = chunk.NewReader(r.file), offset, 0, false
+	_, r.err = r.file.Seek(offset, io.SeekStart)
+	return r.err
 }
 
 func (r *Reader) readHeader() error {
@@ -101,7 +110,7 @@ func (r *Reader) Next() (key, value []byte, ok bool) {
 // more passes any marks, and reports whether a record or block of this split follows.
 func (r *Reader) more() bool {
 	for r.in.Need(len(escape)) && string(r.in.Data[:len(escape)]) == escape {
-		if r.done = r.base+r.in.Offset() >= r.end; r.done {
+		if r.done = r.Offset() >= r.end; r.done {
 			return false
 		}
 		if !bytes.Equal(r.bytes(int64(markSize)), r.mark) {
@@ -213,6 +222,6 @@ func (r *Reader) truncated() {
 
 func (r *Reader) corrupt(why string) {
 	if r.err == nil {
-		r.err = fmt.Errorf("bad SequenceFile near byte %d: %s", r.base+r.in.Offset(), why)
+		r.err = fmt.Errorf("bad SequenceFile near byte %d: %s", r.Offset(), why)
 	}
 }

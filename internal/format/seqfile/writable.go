@@ -93,7 +93,8 @@ func parseBytes(b []byte) ([]byte, bool) {
 	return b[4:], int64(binary.BigEndian.Uint32(b)) == int64(len(b)-4)
 }
 
-func (h Header) expect(keyClass, valueClass string) error {
+// Expect returns an error unless the file holds these classes.
+func (h Header) Expect(keyClass, valueClass string) error {
 	if h.KeyClass != keyClass || h.ValueClass != valueClass {
 		return fmt.Errorf("the file holds %s and %s, and the job expects %s and %s", h.KeyClass, h.ValueClass, keyClass, valueClass)
 	}
@@ -102,7 +103,7 @@ func (h Header) expect(keyClass, valueClass string) error {
 
 // Each yields a reader's records as Go values, until yield returns false.
 func Each[K, V any](r *Reader, keys Writable[K], values Writable[V], yield func(K, V) bool) error {
-	if err := r.expect(keys.Class, values.Class); err != nil {
+	if err := r.Expect(keys.Class, values.Class); err != nil {
 		return err
 	}
 	for {

@@ -59,6 +59,7 @@ type Writer struct {
 	header     Header
 	out        io.Writer
 	mark       []byte
+	size       int64
 	sinceMark  int
 	record     []byte
 	block      [4][]byte
@@ -88,6 +89,9 @@ func NewWriter(out io.Writer, header Header) (*Writer, error) {
 	start = append(start, 0, 0, 0, 0) // no metadata
 	return w, w.write(append(start, w.mark[len(escape):]...))
 }
+
+// Size returns the bytes written, which is a place for Reader.MoveTo. A block counts once it is whole.
+func (w *Writer) Size() int64 { return w.size }
 
 // Append writes one record.
 func (w *Writer) Append(key, value []byte) (err error) {
@@ -150,6 +154,7 @@ func (w *Writer) compress(b []byte) ([]byte, error) {
 
 func (w *Writer) write(b []byte) error {
 	w.sinceMark += len(b)
+	w.size += int64(len(b))
 	_, err := w.out.Write(b)
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/hyrax-data/hyrax/internal/format/chunk"
+	"github.com/hyrax-data/hyrax/internal/format/mapfile"
 	"github.com/hyrax-data/hyrax/internal/format/seqfile"
 	"github.com/hyrax-data/hyrax/internal/format/text"
 	"github.com/hyrax-data/hyrax/internal/java"
@@ -24,7 +25,7 @@ type mapping struct {
 
 func (m mapping) mapper(settings mapreduce.Settings) (mapper mapreduce.Mapper[[]byte, []byte], err error) {
 	class := settings.String(InputFormat, "TextInputFormat")
-	format := javaName(class)
+	format := java.JobClass(class)
 	if m.ignoreKey, err = settings.Bool("stream.map.input.ignoreKey", format == "TextInputFormat"); err != nil {
 		return mapper, err
 	}
@@ -97,17 +98,31 @@ func pipeMapper[K any](m mapping, input mapreduce.InputFormat[K, string]) mapred
 	})
 }
 
+type recordWriter = mapreduce.RecordWriter[[]byte, []byte]
+
+var asText = seqfile.Writable[[]byte]{Class: seqfile.ClassPrefix + "Text", Append: java.AppendText[[]byte]}
+
 func outputFormat(settings mapreduce.Settings) (format mapreduce.OutputFormat, err error) {
-	switch class := settings.String(OutputFormat, "TextOutputFormat"); javaName(class) {
+	switch class := settings.String(OutputFormat, "TextOutputFormat"); java.JobClass(class) {
 	case "TextOutputFormat":
+	case "NullOutputFormat":
+		format = mapreduce.NoOutput()
 	case "SequenceFileOutputFormat":
-		asText := seqfile.Writable[[]byte]{Class: seqfile.ClassPrefix + "Text", Append: java.AppendText[[]byte]}
-		format = mapreduce.FileOutput(func(_ *mapreduce.Task, file io.Writer) (mapreduce.RecordWriter[[]byte, []byte], error) {
+		format = mapreduce.FileOutput(func(_ *mapreduce.Task, file io.Writer) (recordWriter, error) {
 			return seqfile.NewTypedWriter(file, asText, asText, settings)
 		})
 		_, err = seqfile.HeaderFor(asText.Class, asText.Class, settings)
+	case "MapFileOutputFormat":
+		format = mapreduce.CustomOutput(func(t *mapreduce.Task, name string) (recordWriter, error) {
+			return mapfile.Create(t.Create, name, asText, asText, settings)
+		})
+		_, err = mapfile.NewWriter(io.Discard, io.Discard, asText, asText, settings)
 	default:
-		err = fmt.Errorf("the output format %s is not supported: use TextOutputFormat or SequenceFileOutputFormat", class)
+		err = fmt.Errorf("the output format %s is not supported: use the OutputFormat for Text, SequenceFile, MapFile or Null", class)
 	}
-	return format, err
+	lazy, badLazy := settings.Bool(LazyOutput, false)
+	if lazy {
+		format = format.Lazy()
+	}
+	return format, cmp.Or(err, badLazy)
 }

@@ -3,25 +3,16 @@ package streaming
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/java"
 	"github.com/hyrax-data/hyrax/mapreduce"
 )
 
-// javaName returns a class's own name, if it is in one of Hadoop's packages for jobs.
-func javaName(class string) string {
-	if !strings.HasPrefix(class, "org.apache.hadoop.mapred") {
-		return class
-	}
-	return class[strings.LastIndexByte(class, '.')+1:]
-}
-
 // An order rewrites keys on their way into the sorter, and back on their way out. With no specs it leaves them alone.
 type order struct{ keyFields }
 
 func readOrder(settings mapreduce.Settings) (o order, err error) {
-	switch class := settings.String(Comparator, ""); javaName(class) {
+	switch class := settings.String(Comparator, ""); java.JobClass(class) {
 	case "":
 	case "KeyFieldBasedComparator":
 		o.keyFields, err = readKeyFields(settings, "mapreduce.partition.keycomparator.options")
@@ -67,7 +58,7 @@ func (o order) combiner(combine reduceFunc) reduceFunc {
 // partitioner returns nil if the engine's own will do.
 func (o order) partitioner(settings mapreduce.Settings) (func(key []byte, n int) int, error) {
 	const oldKey = "num.key.fields.for.partition"
-	switch class := settings.String(Partitioner, "HashPartitioner"); javaName(class) {
+	switch class := settings.String(Partitioner, "HashPartitioner"); java.JobClass(class) {
 	case "HashPartitioner":
 		if len(o.specs) == 0 {
 			return nil, nil

@@ -21,6 +21,7 @@ const (
 	Reducer      = "hyrax.stream.reducer"
 	InputFormat  = "hyrax.stream.inputformat"
 	OutputFormat = "hyrax.stream.outputformat"
+	LazyOutput   = "hyrax.stream.lazy-output"
 	Partitioner  = "hyrax.stream.partitioner"
 	Comparator   = "hyrax.stream.comparator"
 	// VariablePrefix, followed by a name, sets that variable for the commands.

@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -66,11 +67,10 @@ type Request struct {
 
 // A Stream is a partition as it arrives. Its errors, but for io.EOF, are LostErrors.
 type Stream struct {
-	request   Request
-	body      io.ReadCloser
-	cancel    context.CancelCauseFunc
-	silence   *time.Timer
-	startsRun bool
+	request Request
+	body    io.ReadCloser
+	cancel  context.CancelCauseFunc
+	silence *time.Timer
 }
 
 // Open reads a partition from its file if that is at hand, and else from its node.
@@ -117,21 +117,29 @@ func (s *Stream) open(ctx context.Context, c *Client, query string) error {
 
 // Next implements Batches.
 func (s *Stream) Next() ([]byte, error) {
+	h, payload, err := s.nextBatch()
+	if err != nil {
+		return nil, err
+	}
+	batch, err := h.unpack(payload, s.request.MaxBatch)
+	return batch, lost(s.request.Source.Attempt, err)
+}
+
+func (s *Stream) nextBatch() (header, []byte, error) {
 	defer s.silence.Stop()
 	for {
 		s.silence.Reset(silenceLimit)
-		h, batch, err := readFrame(s.body, s.request.MaxBatch)
+		h, payload, err := readFrame(s.body, s.request.MaxBatch)
 		switch {
 		case err != nil:
-			return nil, lost(s.request.Source.Attempt, unexpected(err))
+			return h, nil, lost(s.request.Source.Attempt, unexpected(err))
 		case h.kind == endFrame:
 			_, _ = io.CopyN(io.Discard, s.body, 1) // reaching the end lets the connection be used again
-			return nil, io.EOF
+			return h, nil, io.EOF
 		case h.isBatch() && h.partition == s.request.Partition:
-			s.startsRun = h.kind == firstBatch
-			return batch, nil
+			return h, payload, nil
 		case h.kind != waitFrame:
-			return nil, lost(s.request.Source.Attempt, corrupt("a frame is out of place"))
+			return h, nil, lost(s.request.Source.Attempt, corrupt("a frame is out of place"))
 		case s.request.OnWait != nil:
 			s.request.OnWait()
 		}
@@ -144,12 +152,29 @@ func (s *Stream) Close() error {
 	return s.body.Close()
 }
 
-// CopyTo adds the stream to the first partition of w, run by run, and closes it.
+// CopyTo adds the stream to the first partition of w, run by run, and closes it. What is compressed
+// stays so, also for w.OnBatch.
 func (s *Stream) CopyTo(w *Writer) error {
-	return Each(s, func(batch []byte) error {
-		if s.startsRun {
+	defer s.Close()
+	for {
+		h, payload, err := s.nextBatch()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		size, err := h.plainSize(payload, s.request.MaxBatch)
+		if err != nil {
+			return lost(s.request.Source.Attempt, err)
+		}
+		if h.kind&^packed == firstBatch {
 			w.EndRun()
 		}
-		return w.Write(0, batch)
-	})
+		if w.OnBatch != nil {
+			w.OnBatch(0, payload)
+		}
+		if err := w.add(0, h.kind&packed, payload, size); err != nil {
+			return err
+		}
+	}
 }

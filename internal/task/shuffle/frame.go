@@ -5,11 +5,11 @@
 //
 //	file:   "HXSHUF" version (2) | batch frames | an index frame per partition | table | footer frame
 //	frame:  length (4) | partition (4) | kind (4) | CRC32C of payload (4) | CRC32C of those (4) | payload
-//	index:  offset (8) and length (8) of each run
+//	index:  offset (8), length (8) and length without compression (8) of each run
 //	table:  offset (8) of each index frame
 //	footer: offset (8) of the table; its partition field is the number of partitions
 //
-// Integers are little-endian. The table needs no checksum, because a wrong entry does not lead
+// A batch whose kind has the packed bit is an S2 block. Integers are little-endian. The table needs no checksum, because a wrong entry does not lead
 // to a valid index frame of its partition. Over HTTP a partition is its batch frames, unchanged,
 // and an end frame.
 //
@@ -23,12 +23,15 @@ import (
 	"hash/crc32"
 	"io"
 	"sync"
+
+	"github.com/klauspost/compress/s2"
 )
 
 const (
-	magic      = "HXSHUF\x01\x00"
+	magic      = "HXSHUF\x02\x00"
 	headerSize = 20
 	footerSize = headerSize + 8
+	entrySize  = 24
 
 	// MaxBatch is the size of the largest batch.
 	MaxBatch = 1 << 30
@@ -43,6 +46,8 @@ const (
 	footerFrame
 	waitFrame // the writer is alive, and has nothing yet
 	endFrame
+
+	packed kind = 1 << 8
 )
 
 // ErrCorrupt marks bytes that are not what was written.
@@ -63,7 +68,29 @@ type header struct {
 	sum               uint32
 }
 
-func (h header) isBatch() bool { return h.kind == firstBatch || h.kind == laterBatch }
+func (h header) isBatch() bool { return h.kind&^packed == firstBatch || h.kind&^packed == laterBatch }
+
+// plainSize returns the size of the batch that a payload holds.
+func (h header) plainSize(payload []byte, limit int) (size int, err error) {
+	if h.kind&packed == 0 {
+		return len(payload), nil
+	}
+	if size, err = s2.DecodedLen(payload); err != nil || size > limit {
+		return 0, corrupt("a compressed batch has no size, or one over the limit")
+	}
+	return size, nil
+}
+
+func (h header) unpack(payload []byte, limit int) ([]byte, error) {
+	if _, err := h.plainSize(payload, limit); err != nil || h.kind&packed == 0 {
+		return payload, err
+	}
+	batch, err := s2.Decode(nil, payload)
+	if err != nil {
+		return nil, corrupt(err.Error())
+	}
+	return batch, nil
+}
 
 func appendHeader(dst []byte, k kind, partition int, payload []byte) []byte {
 	for _, field := range [...]uint32{uint32(len(payload)), uint32(partition), uint32(k), checksum(payload)} {

@@ -42,6 +42,9 @@ type Run struct {
 // Size returns the bytes that the run takes in its file.
 func (r Run) Size() int64 { return r.length }
 
+// PlainSize returns what it would take without compression.
+func (r Run) PlainSize() int64 { return r.plain }
+
 // Runs returns the runs of a partition in the finished file that an attempt wrote.
 func Runs(path string, attempt uint64, partition int) ([]Run, error) {
 	file, err := os.Open(path)
@@ -79,12 +82,12 @@ func readIndex(file *os.File, partition int) ([]extent, error) {
 		return nil, corrupt("the table lies outside the file")
 	}
 	h, index, err := frameAt(file, int64(le.Uint64(word[:])), size)
-	if err != nil || h.kind != indexFrame || h.partition != partition || len(index)%16 != 0 {
+	if err != nil || h.kind != indexFrame || h.partition != partition || len(index)%entrySize != 0 {
 		return nil, corrupt("the table leads to no index")
 	}
 	var extents []extent
-	for from := int64(0); len(index) > 0; index = index[16:] {
-		e := extent{int64(le.Uint64(index)), int64(le.Uint64(index[8:]))}
+	for from := int64(0); len(index) > 0; index = index[entrySize:] {
+		e := extent{int64(le.Uint64(index)), int64(le.Uint64(index[8:])), int64(le.Uint64(index[16:]))}
 		if e.offset < from || e.length < 0 || e.length > size-e.offset {
 			return nil, corrupt("a run lies outside the file")
 		}
@@ -97,7 +100,7 @@ func frameAt(file *os.File, offset, size int64) (header, []byte, error) {
 	if offset < 0 || offset > size {
 		return header{}, nil, io.ErrUnexpectedEOF
 	}
-	return readFrame(io.NewSectionReader(file, offset, size-offset), int(min(size-offset, 16*MaxRuns)))
+	return readFrame(io.NewSectionReader(file, offset, size-offset), int(min(size-offset, entrySize*MaxRuns)))
 }
 
 // Read returns the batches of runs, one after another. It opens a file only while reading it.
@@ -141,7 +144,9 @@ func (r *runReader) next(run Run) (batch []byte, err error) {
 	if err == nil && !h.isBatch() {
 		err = corrupt("a run holds a frame that is no batch")
 	}
-	r.left -= int64(headerSize + len(batch))
+	if r.left -= int64(headerSize + len(batch)); err == nil {
+		batch, err = h.unpack(batch, r.limit)
+	}
 	return batch, unexpected(err)
 }
 

@@ -136,7 +136,7 @@ func (o *Output) follow(ctx context.Context, w http.ResponseWriter, file *os.Fil
 			if err != nil || !h.isBatch() && state.finished {
 				return err
 			}
-			frame := extent{offset, int64(headerSize + h.length)}
+			frame := extent{offset: offset, length: int64(headerSize + h.length)}
 			if h.partition == partition {
 				err = send(w, file, frame)
 			}

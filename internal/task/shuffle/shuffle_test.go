@@ -63,6 +63,34 @@ func TestNoDamageGoesUnnoticed(t *testing.T) {
 	}
 }
 
+func TestCompressedBatchesTravelAsTheyAre(t *testing.T) {
+	path, copied, long := filepath.Join(t.TempDir(), "out"), filepath.Join(t.TempDir(), "copy"), strings.Repeat("long", 1000)
+	w, err := Create(path, 1)
+	must(t, err)
+	w.Compress = true
+	must(t, errors.Join(w.Write(0, []byte(long)), w.Write(0, []byte("short")), w.Finish()))
+	output := NewOutput(path)
+	output.End(true)
+	server := httptest.NewServer(Handler(func(string, uint64) ([]byte, *Output) { return []byte("s"), output }))
+	defer server.Close()
+	fetch := func(limit int) *Stream {
+		stream, err := NewClient().Fetch(t.Context(), Request{Secret: []byte("s"), Source: Source{Attempt: 7, Address: server.Listener.Addr().String()}, MaxBatch: limit})
+		must(t, err)
+		return stream
+	}
+	w, err = Create(copied, 1)
+	must(t, err)
+	must(t, errors.Join(fetch(len(long)).CopyTo(w), w.Finish()))
+	runs, err := Runs(copied, 7, 0)
+	must(t, err)
+	if got, err := collect(Read(runs...)); got != long+"short" || err != nil || runs[0].Size() > 100 || runs[0].PlainSize() < int64(len(got)) {
+		t.Errorf("got %d bytes from %v, %v", len(got), runs, err)
+	}
+	if _, err := collect(fetch(len(long) - 1)); !errors.Is(err, ErrCorrupt) {
+		t.Errorf("a batch that unpacks beyond the limit gave %v", err)
+	}
+}
+
 func FuzzRuns(f *testing.F) {
 	path := write(f)
 	whole, err := os.ReadFile(path)

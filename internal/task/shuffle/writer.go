@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/hyrax-data/hyrax/internal/task/scratch"
 )
 
@@ -22,7 +24,10 @@ type Writer struct {
 	OnFlush func(size int64)
 	// OnBatch, if set, sees each batch, which it must not keep.
 	OnBatch func(partition int, batch []byte)
+	// Compress packs each batch that gets smaller by it.
+	Compress bool
 
+	packed  []byte
 	file    *os.File
 	out     *bufio.Writer
 	size    int64
@@ -30,7 +35,7 @@ type Writer struct {
 	current int        // the partition whose run is open, or -1
 }
 
-type extent struct{ offset, length int64 }
+type extent struct{ offset, length, plain int64 }
 
 // Create starts the file at path, which may exist already if it is empty.
 func Create(path string, partitions int) (*Writer, error) {
@@ -59,6 +64,18 @@ func (w *Writer) Write(partition int, batch []byte) error {
 	if len(batch) > MaxBatch {
 		return fmt.Errorf("a batch of %d bytes is over the limit of %d", len(batch), MaxBatch)
 	}
+	if w.OnBatch != nil {
+		w.OnBatch(partition, batch)
+	}
+	if w.Compress {
+		if w.packed = s2.Encode(w.packed[:cap(w.packed)], batch); len(w.packed) < len(batch) {
+			return w.add(partition, packed, w.packed, len(batch))
+		}
+	}
+	return w.add(partition, 0, batch, len(batch))
+}
+
+func (w *Writer) add(partition int, flags kind, payload []byte, plainSize int) error {
 	k := laterBatch
 	if partition != w.current {
 		if len(w.runs[partition]) == MaxRuns {
@@ -67,11 +84,10 @@ func (w *Writer) Write(partition int, batch []byte) error {
 		k, w.current = firstBatch, partition
 		w.runs[partition] = append(w.runs[partition], extent{offset: w.size})
 	}
-	w.runs[partition][len(w.runs[partition])-1].length += int64(headerSize + len(batch))
-	if w.OnBatch != nil {
-		w.OnBatch(partition, batch)
-	}
-	err := w.frame(k, partition, batch)
+	run := &w.runs[partition][len(w.runs[partition])-1]
+	run.length += int64(headerSize + len(payload))
+	run.plain += int64(headerSize + plainSize)
+	err := w.frame(k|flags, partition, payload)
 	if err == nil && w.OnFlush != nil {
 		if err = w.out.Flush(); err == nil {
 			w.OnFlush(w.size)
@@ -99,7 +115,9 @@ func (w *Writer) Finish() error {
 	for partition, runs := range w.runs {
 		table, index = le.AppendUint64(table, uint64(w.size)), index[:0]
 		for _, run := range runs {
-			index = le.AppendUint64(le.AppendUint64(index, uint64(run.offset)), uint64(run.length))
+			for _, field := range [...]int64{run.offset, run.length, run.plain} {
+				index = le.AppendUint64(index, uint64(field))
+			}
 		}
 		_ = w.frame(indexFrame, partition, index) // Flush repeats the first error
 	}
