@@ -41,7 +41,7 @@ type cluster struct {
 }
 
 func (b *bench) runCluster(systems ...string) (err error) {
-	rows := slices.DeleteFunc(b.rowsFor(systems...), func(name string) bool { return ensembleSizes[name] > 0 })
+	rows := slices.DeleteFunc(b.rowsFor(systems...), func(name string) bool { return ensembleSizes[name] > 0 || name == schedulerRow })
 	if len(rows) == 0 {
 		return nil
 	}

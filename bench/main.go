@@ -48,6 +48,7 @@ var allRows = []row{
 	{goLoad, []string{durable}},
 	{webLoad, []string{durable}},
 	{scaleRow, nil},
+	{schedulerRow, nil},
 	{oneKeeper, []string{zookeeper}},
 	{threeKeepers, []string{zookeeper}},
 }
@@ -63,6 +64,7 @@ type bench struct {
 	texts   map[string]*text // by row
 	results map[[2]string]result
 	scaled  [][2]string // what the scale row found
+	granted []grantRate
 }
 
 func main() {
@@ -152,7 +154,7 @@ func (b *bench) run() (err error) {
 	if b.dir, err = os.MkdirTemp(b.dir, "hyrax-bench-"); err != nil {
 		return err
 	}
-	return errors.Join(b.runCluster(hyrax), b.runCluster(apache, tuned), b.runCluster(durable), b.runScale(), b.runEnsembles(), b.runSpark(), b.runHive(), os.RemoveAll(b.dir))
+	return errors.Join(b.runCluster(hyrax), b.runCluster(apache, tuned), b.runCluster(durable), b.runScale(), b.runScheduler(), b.runEnsembles(), b.runSpark(), b.runHive(), os.RemoveAll(b.dir))
 }
 
 // record keeps a result, unless the work failed or its output was wrong.

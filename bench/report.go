@@ -37,6 +37,7 @@ func (b *bench) report(w io.Writer) {
 	b.reportWork(w)
 	b.reportLoads(w)
 	b.reportEnsembles(w)
+	b.reportScheduler(w)
 	if len(b.scaled) > 0 {
 		fmt.Fprint(w, "\n| Namespace | Result |\n| --- | --: |\n")
 	}
@@ -81,7 +82,7 @@ func formatRatio(a, b time.Duration) string {
 }
 
 func (b *bench) reportWork(w io.Writer) {
-	rows := slices.DeleteFunc(slices.Clone(b.rows), func(r row) bool { return loadTitles[r.name] != "" || r.name == scaleRow })
+	rows := slices.DeleteFunc(slices.Clone(b.rows), func(r row) bool { return loadTitles[r.name] != "" || r.name == scaleRow || r.name == schedulerRow })
 	if len(rows) == 0 {
 		return
 	}

@@ -6,14 +6,40 @@ import (
 )
 
 const (
-	// fewNodes are looked at one by one, rather than through an index.
-	fewNodes = 32
+	// manyNodes gaining room at once wake every parked ask, which is cheaper than asking each about each.
+	manyNodes = 32
 	// In a cluster fuller than busy, a local grant starts the delay anew. In an emptier one, room
 	// would stand idle for it, so an ask is delayed only once.
 	busy = 0.9
 )
 
-// file enters a request under the places where it would run.
+// parking is the state of an ask that will not use the nodes that have room. Its times are on the scheduler's clock.
+type parking struct {
+	parked   bool
+	nearby   bool // its first delay is over
+	slot     int  // in the scheduler's list
+	parkedAt time.Duration
+	wakeAt   time.Duration // zero unless it is parked for a delay
+	delayed  time.Duration // spent so far; time in which it is not the ask's turn does not count
+}
+
+// clock is always above zero, and cheaper to compare than a time.
+func (s *Scheduler) clock() time.Duration { return s.now.Sub(s.origin) }
+
+func pushAt[K comparable](lines *map[K]*line, key K, r *request) {
+	if *lines == nil {
+		*lines = map[K]*line{}
+	}
+	l := (*lines)[key]
+	if l == nil {
+		l = new(line)
+		(*lines)[key] = l
+	}
+	l.push(r)
+}
+
+// file enters a request under the places where it would run. The racks of its preferred nodes
+// stand in for its preferred racks, unless it insists.
 func (s *Scheduler) file(r *request) {
 	k, nodes, racks := r.ask, false, false
 	for _, id := range r.Prefer {
@@ -23,20 +49,13 @@ func (s *Scheduler) file(r *request) {
 		} else if n == nil || !n.live || !r.Size.within(n.Capacity) || r.app.avoid[id] {
 			continue
 		}
-		if k.onNode.push(n, r); !r.Only {
-			k.nearby.push(n.rack, r)
-		}
+		pushAt(&k.onNode, id, r)
+		k.nodes.add(n)
 		nodes = true
 	}
 	for _, rack := range r.Racks {
-		switch {
-		case r.Only:
-			k.onRack.push(rack, r)
-		case len(s.racks[rack]) == 0:
-		case nodes:
-			k.nearby.push(rack, r)
-		default:
-			k.onRack.push(rack, r)
+		if r.Only || !nodes && s.racks[rack] != nil {
+			pushAt(&k.onRack, rack, r)
 			racks = true
 		}
 	}
@@ -50,128 +69,110 @@ func (s *Scheduler) file(r *request) {
 	s.unpark(k)
 }
 
-// delays returns when k may first use a preferred node's rack, and when any node. An application
-// passes up a node only while another is waiting that might use it.
-func (s *Scheduler) delays(k *ask) (rack, anywhere time.Time) {
-	if s.wanting < 2 {
-		return s.now, s.now
+// unfile drops the lines in which r was the last to wait.
+func (s *Scheduler) unfile(k *ask, r *request) {
+	for _, id := range r.Prefer {
+		if l := k.onNode[id]; l != nil && l.front() == nil {
+			delete(k.onNode, id)
+			k.nodes.remove(s.nodes[id])
+		}
 	}
-	since := k.delayedSince
-	if since.IsZero() {
-		since = s.now
+	for _, rack := range r.Racks {
+		if k.onRack[rack].front() == nil {
+			delete(k.onRack, rack)
+		}
 	}
-	rack = since.Add(s.config.NodeDelay)
-	return rack, rack.Add(s.config.RackDelay)
 }
 
 // match returns the best request of k that has room on a node that it may use now, or nil.
 func (s *Scheduler) match(k *ask) (*request, *node) {
-	if n := s.localNode(k); n != nil {
-		if s.root.Used.fills(s.total.vector()) > busy {
-			k.delayedSince = time.Time{}
+	find := func(suits func(*node) bool) *node {
+		return s.roomiest(k.size, func(n *node) bool { return suits(n) && !k.app.avoid[n.ID] })
+	}
+	if len(k.onNode) > 0 {
+		if n := find(k.nodes.has); n != nil {
+			if s.root.Used.fills(s.total.vector()) > busy {
+				k.delayed = 0
+			}
+			return k.onNode[n.ID].front(), n
 		}
-		return k.onNode[n].front(), n
 	}
-	if r, n := s.matchRack(k, k.onRack); r != nil {
-		return r, n
+	if len(k.onRack) > 0 {
+		if n := find(func(n *node) bool { return k.onRack[n.rack.name] != nil }); n != nil {
+			return k.onRack[n.rack.name].front(), n
+		}
 	}
-	anyNode := s.roomiest(k.size, func(n *node) bool { return !k.app.avoid[n.ID] })
-	if anyNode == nil {
+	anyNode := find(func(*node) bool { return true })
+	if k.only || anyNode == nil {
 		return nil, nil
 	}
 	if r := k.anywhere.front(); r != nil {
 		return r, anyNode
 	}
-	if k.relaxed.front() == nil {
-		return nil, nil
-	}
-	if k.delayedSince.IsZero() {
-		k.delayedSince = s.now
-	}
-	rack, anywhere := s.delays(k)
-	if k.wakeAt = rack; s.now.Before(rack) {
-		return nil, nil
-	}
-	if r, n := s.matchRack(k, k.nearby); r != nil {
-		return r, n
-	}
-	if k.wakeAt = anywhere; s.now.Before(anywhere) {
-		return nil, nil
-	}
-	return k.relaxed.front(), anyNode
-}
-
-func (s *Scheduler) localNode(k *ask) (best *node) {
-	if len(k.onNode) > fewNodes {
-		return s.roomiest(k.size, func(n *node) bool { return k.onNode[n].front() != nil && !k.app.avoid[n.ID] })
-	}
-	for n, waiting := range k.onNode {
-		if n.live && k.size.within(n.room) && n.roomier(best) && waiting.front() != nil && !k.app.avoid[n.ID] {
-			best = n
+	left := s.config.NodeDelay - k.delayed
+	polite := s.wanting > 1 // there is no point in passing up a node that nobody else wants
+	if k.nearby = !polite || left <= 0; k.nearby {
+		if n := find(func(n *node) bool { return k.nodes.shared(n.rack.set) >= 0 }); n != nil {
+			return k.onNode[s.indexed[k.nodes.shared(n.rack.set)].ID].front(), n
+		}
+		if left += s.config.RackDelay; !polite || left <= 0 {
+			return k.relaxed.front(), anyNode
 		}
 	}
-	return best
-}
-
-func (s *Scheduler) matchRack(k *ask, racks lines[string]) (*request, *node) {
-	if len(racks) > 0 {
-		if n := s.roomiest(k.size, func(n *node) bool { return racks[n.rack].front() != nil && !k.app.avoid[n.ID] }); n != nil {
-			return racks[n.rack].front(), n
-		}
-	}
+	k.wakeAt = s.clock() + left
 	return nil, nil
 }
 
-// park sets aside an ask that will not use the nodes that have room, until another gains some or its delay ends.
+// park sets an ask aside until a node that it might use gains room, or its delay ends.
 func (s *Scheduler) park(k *ask) {
-	if !k.wakeAt.After(s.now) {
-		k.wakeAt = time.Time{}
-	}
 	s.dequeue(k)
-	k.parked, s.parked, s.wakeAt = true, append(s.parked, k), earlier(s.wakeAt, k.wakeAt)
+	k.parked, k.parkedAt, k.slot, s.parked = true, s.clock(), len(s.parked), append(s.parked, k)
+	s.noteWaking(k)
+}
+
+func (s *Scheduler) noteWaking(k *ask) {
+	if k.wakeAt != 0 && (s.wakeAt == 0 || k.wakeAt < s.wakeAt) {
+		s.wakeAt = k.wakeAt
+	}
 }
 
 func (s *Scheduler) unpark(k *ask) {
-	if k.parked {
-		s.parked = without(s.parked, k)
-		s.resume(k)
+	if !k.parked {
+		return
 	}
-}
-
-func (s *Scheduler) resume(k *ask) {
-	k.parked, k.wakeAt = false, time.Time{}
+	last := len(s.parked) - 1
+	s.parked[k.slot], s.parked[last].slot = s.parked[last], k.slot
+	if s.parked = slices.Delete(s.parked, last, last+1); k.wakeAt != 0 {
+		k.delayed += s.clock() - k.parkedAt
+	}
+	k.parked, k.wakeAt = false, 0
 	s.enqueue(k)
 }
 
 func (s *Scheduler) wake() {
-	if len(s.grown) == 0 && (s.wakeAt.IsZero() || s.now.Before(s.wakeAt)) {
+	now := s.clock()
+	if len(s.grown) == 0 && (s.wakeAt == 0 || now < s.wakeAt) {
 		return
 	}
-	s.wakeAt = time.Time{}
-	s.parked = slices.DeleteFunc(s.parked, func(k *ask) bool {
-		due := !k.wakeAt.IsZero() && !s.now.Before(k.wakeAt)
-		if due || len(s.grown) > fewNodes || slices.ContainsFunc(s.grown, func(n *node) bool { return s.mightUse(k, n) }) {
-			s.resume(k)
-			return true
+	s.wakeAt = 0
+	for _, k := range slices.Backward(s.parked) {
+		if k.wakeAt != 0 && k.wakeAt <= now || len(s.grown) > manyNodes || k.mightUse(s.grown) {
+			s.unpark(k)
 		}
-		s.wakeAt = earlier(s.wakeAt, k.wakeAt)
-		return false
-	})
+		s.noteWaking(k)
+	}
 	for _, n := range s.grown {
 		n.grew = false
 	}
 	s.grown = s.grown[:0]
 }
 
-func (s *Scheduler) mightUse(k *ask, n *node) bool {
-	switch {
-	case k.app.avoid[n.ID]:
-		return false
-	case k.onNode[n].front() != nil || k.onRack[n.rack].front() != nil:
-		return true
-	case k.wakeAt.IsZero(): // no delay holds it
-		return k.anywhere.front() != nil || k.relaxed.front() != nil
+func (k *ask) mightUse(nodes []*node) bool {
+	for _, n := range nodes {
+		blacklisted := k.wakeAt == 0 && !k.only // nothing else would have parked it
+		if k.nodes.has(n) || blacklisted || k.nearby && k.nodes.shared(n.rack.set) >= 0 || len(k.onRack) > 0 && k.onRack[n.rack.name] != nil {
+			return true
+		}
 	}
-	rack, _ := s.delays(k)
-	return !s.now.Before(rack) && k.nearby[n.rack].front() != nil
+	return false
 }

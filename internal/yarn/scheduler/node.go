@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 )
@@ -21,8 +22,9 @@ type node struct {
 	Node
 	standing // in its shelf
 	tally
-	live       bool   // false if only requests or adopted containers tell of it
-	rack       string // never empty
+	live       bool // false if only requests or adopted containers tell of it
+	index      int  // in every nodeSet
+	rack       *rack
 	room       Resource
 	grew       bool
 	containers []*request // the oldest first
@@ -37,6 +39,36 @@ func (n *node) free() Resource { return n.Capacity.minus(n.Used) }
 // roomier spreads the load by free memory.
 func (n *node) roomier(o *node) bool { return o == nil || n.rank.compare(&o.rank) < 0 }
 
+type rack struct {
+	name  string
+	nodes []*node
+	set   nodeSet
+}
+
+// A nodeSet has a bit for each node, since it is asked about far more often than a map could answer.
+type nodeSet []uint64
+
+func (s nodeSet) has(n *node) bool {
+	return n.index/64 < len(s) && s[n.index/64]&(1<<(n.index%64)) != 0
+}
+
+func (s *nodeSet) add(n *node) {
+	*s = append(*s, make(nodeSet, max(0, n.index/64+1-len(*s)))...)
+	(*s)[n.index/64] |= 1 << (n.index % 64)
+}
+
+func (s nodeSet) remove(n *node) { s[n.index/64] &^= 1 << (n.index % 64) }
+
+// shared returns the index of a node in both sets, or -1.
+func (s nodeSet) shared(o nodeSet) int {
+	for i := range min(len(s), len(o)) {
+		if both := s[i] & o[i]; both != 0 {
+			return 64*i + bits.TrailingZeros64(both)
+		}
+	}
+	return -1
+}
+
 // A shelf holds the nodes with one number of free cores, the roomiest first.
 // There are few shelves, so finding room does not depend on the number of nodes.
 type shelf struct {
@@ -48,7 +80,8 @@ type cluster struct {
 	nodes      map[NodeID]*node
 	live       []*node // by id
 	absent     []*node // not live, with adopted containers
-	racks      map[string][]*node
+	racks      map[string]*rack
+	indexed    []*node
 	capacities map[Resource]int // how many nodes have each
 	total      Resource
 	resized    bool
@@ -57,14 +90,14 @@ type cluster struct {
 }
 
 func newCluster() cluster {
-	return cluster{nodes: map[NodeID]*node{}, racks: map[string][]*node{}, capacities: map[Resource]int{}}
+	return cluster{nodes: map[NodeID]*node{}, racks: map[string]*rack{}, capacities: map[Resource]int{}}
 }
 
 func (c *cluster) node(id NodeID) *node {
 	n := c.nodes[id]
 	if n == nil {
-		n = &node{ID: id}
-		c.nodes[id] = n
+		n = &node{ID: id, index: len(c.indexed)}
+		c.nodes[id], c.indexed = n, append(c.indexed, n)
 	}
 	return n
 }
@@ -75,9 +108,14 @@ func (s *Scheduler) AddNode(added Node) {
 	if n.live {
 		s.retire(n)
 	}
-	n.Node, n.live, n.rack = added, true, cmp.Or(added.Rack, "/default-rack")
+	name := cmp.Or(added.Rack, "/default-rack")
+	if s.racks[name] == nil {
+		s.racks[name] = &rack{name: name}
+	}
+	n.Node, n.live, n.rack = added, true, s.racks[name]
+	n.rack.set.add(n)
 	i, _ := slices.BinarySearchFunc(s.live, n.ID, func(n *node, id NodeID) int { return cmp.Compare(n.ID, id) })
-	s.live, s.racks[n.rack] = slices.Insert(s.live, i, n), append(s.racks[n.rack], n)
+	s.live, n.rack.nodes = slices.Insert(s.live, i, n), append(n.rack.nodes, n)
 	s.capacities[n.Capacity]++
 	s.total, s.resized = s.total.plus(n.Capacity), true
 	s.shelve(n)
@@ -101,7 +139,10 @@ func (s *Scheduler) retire(n *node) {
 	s.dropClaims(func(c *claim) bool { return c.node == n })
 	s.unshelve(n)
 	n.live, n.room = false, Resource{}
-	s.live, s.racks[n.rack] = without(s.live, n), without(s.racks[n.rack], n)
+	n.rack.set.remove(n)
+	if s.live, n.rack.nodes = without(s.live, n), without(n.rack.nodes, n); len(n.rack.nodes) == 0 {
+		delete(s.racks, n.rack.name)
+	}
 	if s.capacities[n.Capacity]--; s.capacities[n.Capacity] == 0 {
 		delete(s.capacities, n.Capacity)
 	}
@@ -201,9 +242,11 @@ func (c *cluster) largestFor(r *request) (largest Resource, found bool) {
 			consider(n.Capacity)
 		}
 	}
-	for _, rack := range r.Racks {
-		for _, n := range c.racks[rack] {
-			consider(n.Capacity)
+	for _, name := range r.Racks {
+		if rack := c.racks[name]; rack != nil {
+			for _, n := range rack.nodes {
+				consider(n.Capacity)
+			}
 		}
 	}
 	return largest, found

@@ -156,7 +156,7 @@ func (s *Scheduler) grantAll() {
 		}
 		r, n := s.match(k)
 		if r == nil {
-			if s.park(k); k.wakeAt.IsZero() {
+			if s.park(k); k.wakeAt == 0 {
 				s.passOver(k)
 			}
 			continue

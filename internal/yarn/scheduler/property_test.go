@@ -77,7 +77,7 @@ func checkNothingIdles(t fataler, s *Scheduler) {
 			continue
 		}
 		for _, r := range a.requests {
-			if !r.waiting() || !s.mayGrow(r.ask) || a.leaf.full(r.Size) != nil || r.ask.wakeAt.After(s.now) && len(r.Prefer)+len(r.Racks) > 0 && !r.Only {
+			if !r.waiting() || !s.mayGrow(r.ask) || a.leaf.full(r.Size) != nil || r.ask.wakeAt > s.clock() && len(r.Prefer)+len(r.Racks) > 0 && !r.Only {
 				continue
 			}
 			for _, n := range s.live {

@@ -104,7 +104,7 @@ func (s *Scheduler) Waiting(appID string) string {
 		return fmt.Sprintf("a task to end: user %s holds %v, which is a user's limit in the queue %s", a.User.Name, a.member.Used, a.leaf.path)
 	case r.claim != nil:
 		return fmt.Sprintf("%v, which node %016x is freeing for it", k.size, uint64(r.claim.node.ID))
-	case k.parked && !k.wakeAt.IsZero():
+	case k.parked && k.wakeAt != 0:
 		return "room on a node near its input"
 	case r.Only:
 		return fmt.Sprintf("%v on a node that it must run on", k.size)

@@ -16,7 +16,7 @@ type request struct {
 func (r *request) waiting() bool { return r.ask != nil }
 
 func (r *request) allows(n *node) bool {
-	return !r.app.avoid[n.ID] && (!r.Only || slices.Contains(r.Prefer, n.ID) || slices.Contains(r.Racks, n.rack))
+	return !r.app.avoid[n.ID] && (!r.Only || slices.Contains(r.Prefer, n.ID) || slices.Contains(r.Racks, n.rack.name))
 }
 
 // A line holds requests in order of asking. One that no longer waits is dropped later.
@@ -40,28 +40,13 @@ func (l *line) push(r *request) {
 	*l = append(*l, r)
 }
 
-// lines holds a line for each node or rack.
-type lines[K comparable] map[K]*line
-
-func (m *lines[K]) push(key K, r *request) {
-	if *m == nil {
-		*m = lines[K]{}
-	}
-	l := (*m)[key]
-	if l == nil {
-		l = new(line)
-		(*m)[key] = l
-	}
-	l.push(r)
-}
-
 // A shape is all that limits need to know of a request.
 type shape struct {
 	size   Resource
 	master bool
 }
 
-// An ask holds an application's waiting requests of one priority and shape.
+// An ask holds an application's waiting requests of one priority and shape, which all insist on their places or all do not.
 type ask struct {
 	standing // in its lane
 	shape
@@ -71,24 +56,24 @@ type ask struct {
 	count    int
 	lane     *lane // nil while it is parked, or its application does not run
 
-	all      line
-	anywhere line // those with no preference worth waiting for
-	relaxed  line // those that go anywhere after the delays
-	onNode   lines[*node]
-	onRack   lines[string] // at once
-	nearby   lines[string] // after the first delay
+	only bool
 
-	parked       bool
-	wakeAt       time.Time
-	delayedSince time.Time // when it first passed up a node
-	passedSince  time.Time // when a request behind it was first served
+	all      line
+	anywhere line    // those with no preference worth waiting for
+	relaxed  line    // those that go anywhere after the delays
+	nodes    nodeSet // that have a line in onNode
+	onNode   map[NodeID]*line
+	onRack   map[string]*line
+
+	parking
+	passedSince time.Time // when a request behind it was first served
 }
 
 func (s *Scheduler) await(r *request) {
 	a, want := r.app, shape{r.Size, r.Master}
-	i := slices.IndexFunc(a.asks, func(k *ask) bool { return k.priority == r.Priority && k.shape == want })
+	i := slices.IndexFunc(a.asks, func(k *ask) bool { return k.priority == r.Priority && k.shape == want && k.only == r.Only })
 	if i < 0 {
-		i, a.asks = len(a.asks), append(a.asks, &ask{shape: want, app: a, priority: r.Priority, serial: s.nextSerial()})
+		i, a.asks = len(a.asks), append(a.asks, &ask{shape: want, app: a, priority: r.Priority, only: r.Only, serial: s.nextSerial()})
 		if a.admitted {
 			s.enqueue(a.asks[i])
 			s.setWanting(a, true)
@@ -106,6 +91,7 @@ func (s *Scheduler) stopWaiting(r *request) {
 	}
 	a, k := r.app, r.ask
 	r.ask = nil
+	s.unfile(k, r)
 	s.charge(a, &tally{Pending: r.Size, PendingContainers: 1}, -1)
 	if k.count--; k.count == 0 {
 		s.unpark(k)

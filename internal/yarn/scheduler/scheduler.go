@@ -59,6 +59,7 @@ type Event struct {
 type Scheduler struct {
 	config *queues.Config
 	now    time.Time // of the last Schedule
+	origin time.Time // a second before the first
 	serial uint64    // breaks ties in order of creation
 	events []Event
 
@@ -78,7 +79,7 @@ type Scheduler struct {
 	recheck   bool       // a node or a limit has shrunk
 
 	parked     []*ask
-	wakeAt     time.Time
+	wakeAt     time.Duration // the earliest of the parked asks'
 	claims     []*claim
 	preemptAt  time.Time
 	nextVictim int // the node at which the search for victims goes on
@@ -140,7 +141,9 @@ func (s *Scheduler) Release(appID string, id uint64) {
 
 // Schedule grants all that it may, and returns what has happened since the last call.
 func (s *Scheduler) Schedule(now time.Time) []Event {
-	s.now = now
+	if s.now = now; s.origin.IsZero() {
+		s.origin = now.Add(-time.Second)
+	}
 	for _, n := range s.absent {
 		if !n.live {
 			s.RemoveNode(n.ID)
@@ -163,7 +166,10 @@ func (s *Scheduler) Schedule(now time.Time) []Event {
 
 // Deadline says when Schedule must next run even if nothing changes.
 func (s *Scheduler) Deadline() (time.Time, bool) {
-	deadline := s.wakeAt
+	deadline := never
+	if s.wakeAt != 0 {
+		deadline = s.origin.Add(s.wakeAt)
+	}
 	for _, c := range s.claims {
 		deadline = earlier(deadline, c.until)
 	}

@@ -20,4 +20,5 @@ type ClusterOverview struct {
 	Started  int64 // when the leader took over, in Unix milliseconds
 	Capacity scheduler.Resource
 	Apps     map[YarnApplicationStateProto]int
+	Queues   scheduler.QueueInfo // the root, which also gives the policy and the totals in use
 }
