@@ -111,6 +111,9 @@ func (t *Task) Counter(group, name string) *atomic.Int64 { return t.engine.Count
 // SetStatus shows a few words beside the job's progress. It also calls KeepAlive.
 func (t *Task) SetStatus(status string) { t.engine.SetStatus(status) }
 
+// SetProgress says what fraction of its work the task has done, where reading its input does not show that.
+func (t *Task) SetProgress(fraction float64) { t.engine.SetProgress(fraction) }
+
 // KeepAlive restarts mapreduce.task.timeout, as reading and writing records do.
 func (t *Task) KeepAlive() { t.engine.Alive() }
 

@@ -10,8 +10,14 @@ import (
 // ReadText returns a file that a person has edited, as UTF-8 with no byte-order mark.
 func ReadText(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	if err != nil {
+		return nil, err
 	}
+	return DecodeText(text)
+}
+
+// DecodeText is ReadText for the bytes of such a file.
+func DecodeText(text []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
 	return text, err
 }

@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"github.com/hyrax-data/hyrax/internal/jobs/distcp"
 	"github.com/hyrax-data/hyrax/internal/jobs/streaming"
 	"github.com/hyrax-data/hyrax/internal/task"
 	"github.com/hyrax-data/hyrax/mapreduce"
@@ -12,10 +13,10 @@ import (
 // Otherwise it does nothing. Any executable that holds a node must call it first.
 func ServeExecutor() {
 	switch task.Mode() {
-	case task.ModeBuiltin: // under the node's own account, so it must never offer streaming
-		mapreduce.Init(WordCount, Grep, Sort, TeraGen, TeraSort, TeraValidate)
+	case task.ModeBuiltin: // under the node's own account, so it must never offer streaming or distcp
+		mapreduce.Init(WordCount, Grep, Sort, TeraGen, TeraSort, TeraValidate, Pi)
 	case task.ModeCommands:
-		mapreduce.Init(streaming.Program)
+		mapreduce.Init(streaming.Program, distcp.Program)
 	}
 }
 

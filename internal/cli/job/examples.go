@@ -104,3 +104,12 @@ func parseTeraSort(args []string, config *mapreduce.Config) error {
 	settings.Set("dfs.replication", settings.String("mapreduce.terasort.output.replication", settings.String("dfs.replication", "1")))
 	return parseInOut(args, config)
 }
+
+func parsePi(args []string, config *mapreduce.Config) error {
+	if len(args) != 2 {
+		return errUsage
+	}
+	config.Settings.Set(jobs.PiMaps, args[0])
+	config.Settings.Set(jobs.PiSamples, args[1])
+	return nil
+}

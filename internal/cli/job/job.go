@@ -17,6 +17,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/jobs"
+	"github.com/hyrax-data/hyrax/internal/jobs/distcp"
 	"github.com/hyrax-data/hyrax/internal/jobs/streaming"
 	"github.com/hyrax-data/hyrax/mapreduce"
 )
@@ -29,20 +30,29 @@ const (
 // A command is one job, and how its arguments fill in a Config.
 type command struct {
 	name, arguments, summary string
-	program                  mapreduce.Program
+	start                    func(context.Context, mapreduce.Config) error
 	runtime                  plan.Runtime
 	parse                    func(args []string, config *mapreduce.Config) error
 }
 
 func commands() []command {
 	return []command{
-		{"wordcount", "IN... [OUT]", "Count words", jobs.WordCount, plan.Builtin, parseWordCount},
-		{"grep", "IN REGEX | IN OUT REGEX [GROUP]", "Count the matches of a Java regular expression", jobs.Grep, plan.Builtin, parseGrep},
-		{"sort", sortArguments, "Sort SequenceFiles by key, or lines with -inFormat", jobs.Sort, plan.Builtin, parseSort},
-		{"teragen", "ROWS [OUT]", "Write rows of 100 bytes; ROWS may end in k, m, b or t", jobs.TeraGen, plan.Builtin, parseTeraGen},
-		{"terasort", "IN [OUT]", "Sort those rows", jobs.TeraSort, plan.Builtin, parseTeraSort},
-		{"teravalidate", "IN [OUT]", "Check their order, and give their checksum", jobs.TeraValidate, plan.Builtin, parseInOut},
-		{"streaming", streamingArguments, "Map and reduce with any commands", streaming.Program, plan.Commands, parseStreaming},
+		{"wordcount", "IN... [OUT]", "Count words", starter(jobs.WordCount), plan.Builtin, parseWordCount},
+		{"grep", "IN REGEX | IN OUT REGEX [GROUP]", "Count the matches of a Java regular expression", starter(jobs.Grep), plan.Builtin, parseGrep},
+		{"sort", sortArguments, "Sort SequenceFiles by key, or lines with -inFormat", starter(jobs.Sort), plan.Builtin, parseSort},
+		{"teragen", "ROWS [OUT]", "Write rows of 100 bytes; ROWS may end in k, m, b or t", starter(jobs.TeraGen), plan.Builtin, parseTeraGen},
+		{"terasort", "IN [OUT]", "Sort those rows", starter(jobs.TeraSort), plan.Builtin, parseTeraSort},
+		{"teravalidate", "IN [OUT]", "Check their order, and give their checksum", starter(jobs.TeraValidate), plan.Builtin, parseInOut},
+		{"pi", "MAPS SAMPLES", "Estimate π from so many samples in each map", starter(jobs.Pi), plan.Builtin, parsePi},
+		{"streaming", streamingArguments, "Map and reduce with any commands", starter(streaming.Program), plan.Commands, parseStreaming},
+		{"distcp", distcpArguments, "Copy files within or between clusters", distcp.Run, plan.Commands, parseDistCp},
+	}
+}
+
+func starter(program mapreduce.Program) func(context.Context, mapreduce.Config) error {
+	return func(ctx context.Context, config mapreduce.Config) error {
+		_, err := mapreduce.Run(ctx, program, config)
+		return err
 	}
 }
 
@@ -103,7 +113,7 @@ func (c command) run(ctx context.Context, env tool.Env, args []string) int {
 		config.Output = ""
 	}
 	useLocalFiles(&config)
-	_, err = mapreduce.Run(jobclient.WithRuntime(ctx, c.runtime), c.program, config)
+	err = c.start(jobclient.WithRuntime(ctx, c.runtime), config)
 	if code := report(env, c.name, err); code == 0 || ctx.Err() == nil {
 		return code
 	}

@@ -79,7 +79,9 @@ func TestExamples(t *testing.T) {
 	s.expect("wordcount file:a -D a=b", "", 2, "must come first")
 	s.expect("grep file:a (?=x)", "", 1, "lookahead is not supported")
 	s.expect("teragen many /out", "", 2, "not a number of rows")
-	s.expect("pi", "", 2, "there is no job")
+	s.expect("pi 10 100", "Number of Maps  = 10\nSamples per Map = 100\nEstimated value of Pi is 3.14800000000000000000\n", 0)
+	s.expect("pi 0 1", "", 1, "1 or more maps")
+	s.expect("tau", "", 2, "there is no job")
 	if stdout, stderr, code := s.run("empty --repeat 2"); strings.Count(stdout, "\n") != 2 || code != 0 {
 		t.Errorf("empty: %q, %q", stdout, stderr)
 	}
