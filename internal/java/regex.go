@@ -39,6 +39,9 @@ func CompileRegex(pattern string) (*Regex, error) {
 // Groups returns the number of capturing groups.
 func (r *Regex) Groups() int { return r.first.NumSubexp() }
 
+// Matches reports whether Matcher.find would succeed on s.
+func (r *Regex) Matches(s string) bool { return r.first.MatchString(s) }
+
 // Find calls yield with one group of each match that Matcher.find gives in s, which must be
 // valid UTF-8. It fails if that group took no part in a match.
 func (r *Regex) Find(s string, group int, yield func(string)) error {

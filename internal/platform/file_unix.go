@@ -24,6 +24,13 @@ func FreeSpace(file *os.File) (int64, bool) {
 	return int64(disk.Bavail * uint64(disk.Bsize)), err == nil && disk.Blocks > 0
 }
 
+// DiskSize returns the bytes that a file's disk holds, if the system says.
+func DiskSize(file *os.File) (int64, bool) {
+	var disk syscall.Statfs_t
+	err := syscall.Fstatfs(int(file.Fd()), &disk)
+	return int64(disk.Blocks * uint64(disk.Bsize)), err == nil && disk.Blocks > 0
+}
+
 // MaxOpenFiles returns how many files and sockets this process may have open, or 0 if that is not known.
 func MaxOpenFiles() int {
 	var limit syscall.Rlimit

@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -19,5 +20,7 @@ func unixPeer(fd uintptr) (uint32, error) {
 	}
 	return credentials.Uid, nil
 }
+
+func startInCgroup(*syscall.SysProcAttr, *os.File) {}
 
 func signalOnParentDeath(*syscall.SysProcAttr, syscall.Signal) {}

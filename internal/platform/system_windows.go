@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"syscall"
 )
 
 // CanRunNode says whether this system can run a node, and not only the tools.
@@ -23,6 +24,28 @@ func StartChild(*exec.Cmd, *Account) error { return errNoNode }
 
 // StartWorker is not available on Windows.
 func StartWorker(*exec.Cmd, *Account) error { return errNoNode }
+
+// StartInCgroup is not available on Windows.
+func StartInCgroup(*exec.Cmd, *Account, *os.File) error { return errNoNode }
+
+// Signal does nothing.
+func Signal(int, syscall.Signal) {}
+
+// WaitForChild is not available on Windows.
+func WaitForChild(bool) (pid, status int, err error) { return 0, 0, errNoNode }
+
+// ReplaceProcess runs a program, and ends this process with its exit status. It returns only if that fails.
+func ReplaceProcess(path string, args, environment []string) error {
+	cmd := &exec.Cmd{Path: path, Args: args, Env: environment, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	err := cmd.Run()
+	if cmd.ProcessState != nil {
+		os.Exit(cmd.ProcessState.ExitCode())
+	}
+	return err
+}
+
+// DiskSize is not available on Windows.
+func DiskSize(*os.File) (int64, bool) { return 0, false }
 
 // EndGroupOnTerm does nothing.
 func EndGroupOnTerm() {}

@@ -20,10 +20,7 @@ import (
 
 const (
 	// passable lets other accounts reach their own directories, but list nobody else's.
-	passable = 0o711
-	// annexLink, in the scratch directory, points at the annex so that the next start can remove it.
-	annexLink   = "annex"
-	annexParent = "/var/tmp"
+	passable    = 0o711
 	defaultPath = "/usr/local/bin:/usr/bin:/bin"
 )
 
@@ -39,7 +36,7 @@ type Launcher struct {
 // New empties scratch, an absolute path, of whatever an earlier run left.
 func New(scratch string) (*Launcher, error) {
 	l := &Launcher{scratch: scratch, uid: os.Geteuid(), owner: auth.AccountName(uint32(os.Geteuid()))}
-	l.reachable = sync.OnceValues(l.findReachable)
+	l.reachable = sync.OnceValues(func() (string, error) { return Reachable(scratch) })
 	if err := l.Close(); err != nil {
 		return nil, fmt.Errorf("clear the scratch directory: %w", err)
 	}
@@ -49,29 +46,11 @@ func New(scratch string) (*Launcher, error) {
 	return l, os.Chmod(scratch, passable)
 }
 
-// findReachable makes an annex elsewhere if scratch lies under a closed directory, such as root's home.
-func (l *Launcher) findReachable() (string, error) {
-	path, err := filepath.EvalSymlinks(l.scratch)
-	if err != nil || othersCanPass(path) {
-		return path, err
-	}
-	annex, err := os.MkdirTemp(annexParent, "hyrax-")
-	if err != nil {
-		return "", fmt.Errorf("other users cannot reach %s, and %w. Move the data directory, or open its parents with chmod o+x", l.scratch, err)
-	}
-	return annex, errors.Join(os.Symlink(annex, filepath.Join(l.scratch, annexLink)), os.Chmod(annex, passable))
-}
-
-func othersCanPass(dir string) bool {
-	info, err := os.Stat(dir)
-	return err == nil && info.Mode()&0o001 != 0 && (filepath.Dir(dir) == dir || othersCanPass(filepath.Dir(dir)))
-}
-
 // MakeDir returns a new empty directory that only the node can enter, in a place that the account can reach.
 // Remove it with RemoveDir.
 func (l *Launcher) MakeDir(a Account, prefix string) (string, error) {
 	parent := l.scratch
-	if a.unix != nil {
+	if a.unix != nil || !shellSafe(parent) {
 		var err error
 		if parent, err = l.reachable(); err != nil {
 			return "", err
@@ -79,6 +58,9 @@ func (l *Launcher) MakeDir(a Account, prefix string) (string, error) {
 	}
 	return os.MkdirTemp(parent, prefix+"-")
 }
+
+// Scratch returns the scratch directory.
+func (l *Launcher) Scratch() string { return l.scratch }
 
 // HandOver gives a directory from MakeDir, with all that is in it, to the account.
 func (a Account) HandOver(dir string) error {
@@ -145,7 +127,7 @@ func RemoveDir(dir string) error {
 // Close removes the scratch directory and its annex.
 func (l *Launcher) Close() error {
 	var err error
-	if annex, linkErr := os.Readlink(filepath.Join(l.scratch, annexLink)); linkErr == nil && filepath.Dir(annex) == annexParent {
+	if annex, found := annexOf(l.scratch); found {
 		err = RemoveDir(annex)
 	}
 	return errors.Join(err, RemoveDir(l.scratch))
