@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,9 +25,10 @@ const (
 
 // A standIn is one run of one of Hadoop's commands.
 type standIn struct {
-	ctx     context.Context
-	name    string
-	confDir string // may be empty
+	ctx      context.Context
+	name     string
+	confDir  string // may be empty
+	logLevel string // of a JVM
 }
 
 func newStandIn() *cobra.Command {
@@ -42,6 +41,9 @@ func newStandIn() *cobra.Command {
 				return s.zkCli(args[1], args[2:])
 			case "zkServer.sh":
 				return s.zkServer(args[1], args[2:])
+			}
+			if err := adoptHome(args[1]); err != nil {
+				return err
 			}
 			return s.run(args[2:])
 		},
@@ -56,6 +58,8 @@ func (s *standIn) run(args []string) error {
 			s.confDir = args[1]
 		case "--daemon":
 			action = args[1]
+		case "--loglevel":
+			s.logLevel = args[1]
 		}
 	}
 	verb, service, isScript := strings.Cut(strings.TrimSuffix(s.name, ".sh"), "-")
@@ -87,10 +91,8 @@ func (s *standIn) run(args []string) error {
 func (s *standIn) usage() string {
 	return "Usage: " + s.name + ` [--config DIR] [--daemon start|stop|status] COMMAND
 This is Hyrax. Its commands are fs, dfs, dfsadmin, fsck, balancer, haadmin, getconf, debug, namenode, datanode,
-jar (for Hadoop's examples and streaming jars), streaming and version.`
+jar, classpath, streaming, distcp and version. A class's name runs that class.`
 }
-
-var knownJar = regexp.MustCompile(`^hadoop.*(examples|streaming).*\.jar$`)
 
 func (s *standIn) command(command string, args []string) error {
 	switch command {
@@ -98,19 +100,12 @@ func (s *standIn) command(command string, args []string) error {
 		return s.tool("fs", args)
 	case "dfsadmin", "fsck", "balancer", "haadmin", "getconf", "debug":
 		return s.tool(command, args)
-	case "streaming":
+	case "streaming", "distcp":
 		return s.tool("job", append([]string{command}, args...))
 	case "jar":
-		if len(args) == 0 {
-			return fmt.Errorf("usage: %s jar JAR ARGUMENTS", s.name)
-		}
-		switch kind := knownJar.FindStringSubmatch(filepath.Base(args[0])); {
-		case kind == nil:
-			return fmt.Errorf("%s jar %s is not supported: Hyrax stands in only for Hadoop's examples and streaming jars.\nSee `hyrax job`", s.name, args[0])
-		case kind[1] == "streaming":
-			return s.command("streaming", args[1:])
-		}
-		return s.tool("job", args[1:])
+		return s.jar(args)
+	case "classpath":
+		return s.classPath(args)
 	case "version":
 		fmt.Printf("Hadoop %s\nThis command is a stand-in for that release's, by %s\n", hadoopRelease, versionLine())
 		return nil
@@ -124,6 +119,9 @@ func (s *standIn) command(command string, args []string) error {
 	case "-h", "-help", "--help":
 		fmt.Println(s.usage())
 		return nil
+	}
+	if className.MatchString(command) {
+		return s.java(command, args)
 	}
 	return fmt.Errorf("%s %s is not supported.\n%s", s.name, command, s.usage())
 }

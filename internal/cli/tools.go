@@ -11,6 +11,7 @@ import (
 
 func tools() []*cobra.Command {
 	return []*cobra.Command{
+		newJars(),
 		newTool("fs", "Work with files, as hadoop fs does", fsshell.Main),
 		newTool("job", "Run a MapReduce example or a streaming job", job.Main),
 		newTool("zk", "Work with ZooKeeper's nodes, as zkCli.sh does", zkcli.Main),

@@ -2,6 +2,7 @@
 package jvmhome
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -27,6 +28,14 @@ func Java() string {
 		java = real
 	}
 	return filepath.Dir(filepath.Dir(java))
+}
+
+// Opens returns the options that Hadoop's libraries need from Java 17 on, or "" for a home that says it holds Java 8, which would refuse them.
+func Opens(home string) string {
+	if release, _ := os.ReadFile(filepath.Join(home, "release")); bytes.Contains(release, []byte(`JAVA_VERSION="1.`)) {
+		return ""
+	}
+	return "--add-opens=java.base/java.lang=ALL-UNNAMED --add-exports=java.base/sun.net.dns=ALL-UNNAMED --add-exports=java.base/sun.net.util=ALL-UNNAMED"
 }
 
 // Fetched returns where `hyrax jars` puts the jars by default. It is beside the default data directory, which holds only a node's files.

@@ -19,8 +19,6 @@ import (
 const (
 	prelaunchOut = "prelaunch.out"
 	prelaunchErr = "prelaunch.err"
-	// addOpens is what MapReduce's libraries need from Java 17 on. Java 8 would refuse it.
-	addOpens = "--add-opens=java.base/java.lang=ALL-UNNAMED --add-exports=java.base/sun.net.dns=ALL-UNNAMED --add-exports=java.base/sun.net.util=ALL-UNNAMED"
 )
 
 // inherited returns the variables that a launch context may override, or build on.
@@ -65,10 +63,7 @@ func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\
 // script puts the launch context's values and command in double quotes and escapes nothing, as Hadoop does:
 // masters count on the shell to expand them, and quote for it. It runs under the submitter's account.
 func (r *run) script() []byte {
-	opens := addOpens
-	if release, _ := os.ReadFile(filepath.Join(cmp.Or(r.environment["JAVA_HOME"], jvmhome.Java()), "release")); strings.Contains(string(release), `JAVA_VERSION="1.`) {
-		opens = ""
-	}
+	opens := jvmhome.Opens(jvmhome.Java()) // not the launch context's, since the node opens no path that a user names
 	expand := strings.NewReplacer("<LOG_DIR>", r.logDir, "<CPS>", ":", "<ADD_OPENS>", opens, "{{", "$", "}}", "").Replace
 	script := fmt.Appendf(nil, "#!%s\nset -o pipefail -e\nexec >%s 2>%s\nexport JVM_PID=$$\n", shell,
 		quoted(filepath.Join(r.logDir, prelaunchOut)), quoted(filepath.Join(r.logDir, prelaunchErr)))
