@@ -8,6 +8,7 @@ package logs
 import (
 	"bufio"
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -62,22 +63,40 @@ func (p Place) Dir(owner string, app yarnpb.AppID) string {
 	return path.Join(p.Root, owner, p.Folder, fmt.Sprintf("%04d", app.Number%10_000), app.String())
 }
 
-// Prepare makes the owner's directory. Only the superuser writes in the root, so nobody can take another's name there.
+// Prepare lets the owner make their directory: it makes the root like /tmp, and moves aside what another user has put in the owner's place.
+// It changes the owner or mode of nothing that a user could have moved there.
 func (p Place) Prepare(superuser *hdfs.Client, owner string) error {
 	dir := path.Join(p.Root, owner)
-	info, err := superuser.Stat(dir)
-	if err == nil && info.Owner() == owner {
-		return nil
+	switch info, err := superuser.Stat(dir); {
+	case err == nil && info.Owner() != owner:
+		return superuser.Rename(dir, dir+"."+rand.Text())
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
 	}
-	if _, err := superuser.Stat("/tmp"); errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(p.Root, "/tmp/") {
-		if err := errors.Join(superuser.Mkdir("/tmp", 0o777), superuser.Chmod("/tmp", fs.ModeSticky|0o777)); err != nil {
+	if strings.HasPrefix(p.Root, "/tmp/") {
+		if err := makeShared(superuser, "/tmp"); err != nil {
 			return err
 		}
 	}
-	if err := superuser.MkdirAll(p.Root, 0o755); err != nil {
+	return makeShared(superuser, p.Root)
+}
+
+func makeShared(superuser *hdfs.Client, dir string) error {
+	if _, err := superuser.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return cmp.Or(superuser.Mkdir(dir, 0o700), superuser.Chown(dir, owner, ""))
+	draft := dir + "." + rand.Text()
+	err := cmp.Or(superuser.MkdirAll(draft, 0o755), superuser.Chmod(draft, fs.ModeSticky|0o777))
+	if err == nil {
+		err = superuser.Rename(draft, dir)
+	}
+	if err != nil {
+		_ = superuser.Remove(draft) // there may be none
+	}
+	if errors.Is(err, fs.ErrExist) { // another node was quicker
+		return nil
+	}
+	return err
 }
 
 // Write stores one node's logs of an application, as their owner, in place of any file of that name.

@@ -21,6 +21,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/platform"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/yarn/nodemanager"
+	"github.com/hyrax-data/hyrax/internal/yarn/nodemanager/cgroup"
 	"github.com/hyrax-data/hyrax/internal/yarn/token"
 	"github.com/hyrax-data/hyrax/internal/yarn/yarnpb"
 )
@@ -196,6 +197,12 @@ func TestAnIDStartsAtMostOnce(t *testing.T) {
 	f.FinishApp(appID(1))
 	contains(t, f.refusal(f.grant(alice, 1), script("true")), "has finished")
 	f.until("the local directory to go", missing(dirs[1]))
+
+	grant = f.grant(alice, 2)
+	f.run(grant, script("true"))
+	f.Close()
+	f.open()
+	contains(t, f.refusal(grant, script("true")), "before its node restarted")
 }
 
 func TestProtocol(t *testing.T) {
@@ -284,4 +291,18 @@ func BenchmarkContainer(b *testing.B) {
 		time.Sleep(50 * time.Millisecond)
 		b.StartTimer()
 	}
+}
+
+// This needs the test's binary alone in a cgroup v2, as with: systemd-run --user --scope -p Delegate=yes ./nodemanager.test
+func TestCgroup(t *testing.T) {
+	if parent, err := cgroup.Claim(); !parent.LimitsCPU() {
+		t.Skip("no cgroup limits CPU time here:", err)
+	}
+	f := start(t, with(localLogs, "linux-container-executor.cgroups.strict-resource-usage", "true"))
+	grant := f.grant(alice, 1)
+	grant.VCores = 3
+	dir, limits, _ := strings.Cut(f.run(grant, script(`cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup); pwd; cat memory.max cpu.weight cpu.max`)), "\n")
+	equal(t, limits, "536870912\n300\n300000 100000")
+	equal(t, filepath.Base(dir), grant.ID.String())
+	equal(t, missing(dir)(), true)
 }

@@ -260,6 +260,14 @@ func TestLogs(t *testing.T) {
 	_, err = aggregated(f.files(bob), 1)
 	equal(t, errors.Is(err, logs.ErrNone), true)
 
+	must(t, f.files(alice).Mkdir("/tmp/logs/bob", 0o700))
+	f.run(f.grant(bob, 2), script(`echo mine`))
+	f.FinishApp(appID(2))
+	f.until("logs to move past a directory in their place", gone(2))
+	text, err := aggregated(f.files(bob), 2)
+	must(t, err)
+	contains(t, text, "stdout]mine")
+
 	f.put("/tmp/logs/alice/bucket-logs-tfile/0001/notes/mine", "")
 	must(t, logs.PlaceOf(nil).Prune(f.files(superuser), time.Now().Add(-time.Hour)))
 	_, err = f.files(alice).Stat(name)

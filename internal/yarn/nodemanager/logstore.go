@@ -100,15 +100,10 @@ func (s *logStore) recordPath(l *appLogs) string {
 	return filepath.Join(s.config.Dir, filepath.Base(l.Dir)+recordSuffix)
 }
 
-// save does not sync, which would slow a container's start: a power cut ends every process, and may lose the newest logs anyway.
 func (s *logStore) save(l *appLogs) error {
 	body, _ := rpc.Encode(l) // plain data always encodes
 	record := append(binary.BigEndian.AppendUint32([]byte{recordVersion}, crc32.ChecksumIEEE(body)), body...)
-	draft := s.recordPath(l) + ".new"
-	if err := os.WriteFile(draft, record, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, s.recordPath(l))
+	return replaceFile(s.recordPath(l), record)
 }
 
 func (s *logStore) add(grant token.Grant, account launch.Account) (*appLogs, error) {

@@ -15,6 +15,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -89,6 +90,7 @@ type Manager struct {
 	work sync.WaitGroup
 
 	mu         sync.Mutex
+	started    startedList
 	containers map[yarnpb.ContainerID]*container // with those that have ended lately, or were stopped before they came
 	apps       map[yarnpb.AppID]*app
 	finished   map[yarnpb.AppID]time.Time
@@ -114,6 +116,14 @@ func Start(config Config) (*Manager, error) {
 	}
 	if m.logs, err = openLogStore(config, site, m.node); err != nil {
 		return nil, fmt.Errorf("open containers' logs: %w", err)
+	}
+	m.started = startedList(filepath.Join(config.Dir, "started"))
+	earlier, err := m.started.trim()
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range earlier {
+		m.Stop(id, yarnpb.ExitAborted, "It ran before its node restarted.")
 	}
 	left := m.logs.all()
 	for _, logs := range left {
@@ -152,6 +162,7 @@ func (m *Manager) healthChecks() []health.Check {
 func (m *Manager) forgetOldEnds() {
 	for wait.Sleep(m.life, memoryOfEnds/4) {
 		m.mu.Lock()
+		_, _ = m.started.trim() // the next start reports a failure
 		maps.DeleteFunc(m.finished, func(_ yarnpb.AppID, at time.Time) bool { return time.Since(at) > memoryOfEnds })
 		maps.DeleteFunc(m.containers, func(_ yarnpb.ContainerID, c *container) bool {
 			return c.status.Ended && time.Since(c.ended) > memoryOfEnds
@@ -197,6 +208,9 @@ func (m *Manager) Launch(grant token.Grant, launchContext *yarnpb.ContainerLaunc
 		return fmt.Errorf("cannot start %s: %s", grant.ID, earlier.status.Diagnostics)
 	case earlier != nil:
 		return fmt.Errorf("%s has been started before: ask for a new container", grant.ID)
+	}
+	if err := m.started.add(grant); err != nil {
+		return fmt.Errorf("cannot start %s: %w", grant.ID, err)
 	}
 	a := m.apps[id]
 	if a == nil {

@@ -67,6 +67,7 @@ func (r *run) script() []byte {
 	expand := strings.NewReplacer("<LOG_DIR>", r.logDir, "<CPS>", ":", "<ADD_OPENS>", opens, "{{", "$", "}}", "").Replace
 	script := fmt.Appendf(nil, "#!%s\nset -o pipefail -e\nexec >%s 2>%s\nexport JVM_PID=$$\n", shell,
 		quoted(filepath.Join(r.logDir, prelaunchOut)), quoted(filepath.Join(r.logDir, prelaunchErr)))
+	script = append(script, "echo 500 2>/dev/null >/proc/self/oom_score_adj || true\n"...) // a machine out of memory must kill containers before their node
 	fixed := r.fixed()
 	for _, name := range slices.Sorted(maps.Keys(fixed)) {
 		script = fmt.Appendf(script, "export %s=%s\n", name, quoted(fixed[name]))

@@ -21,14 +21,14 @@ func init() {
 }
 
 func keep() {
-	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	orders, reports := rpc.NewDecoder(os.Stdin), rpc.NewEncoder(os.Stdout)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a dead node must not end this process before its tree
 	var program Program
 	if orders.Decode(&program) != nil {
 		return
 	}
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	leader, err := program.start()
 	if err != nil {
 		_ = reports.Encode(report{Error: err.Error()})

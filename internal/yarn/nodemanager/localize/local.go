@@ -3,6 +3,7 @@ package localize
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 
 	"github.com/hyrax-data/hyrax/internal/platform"
@@ -21,12 +21,19 @@ import (
 // each access. It sends a tar stream. That holds for the node's own account too: /proc/self would give away the node's memory.
 const readerName = "hyrax-localizer"
 
+// After the stream, the reader writes this on its standard error, or else what went wrong.
+const (
+	whole        = "whole"
+	maxComplaint = 4 << 10
+)
+
 func init() {
 	if len(os.Args) == 2 && os.Args[0] == readerName {
 		if err := writeTar(os.Args[1], os.Stdout); err != nil {
 			fmt.Fprint(os.Stderr, err)
 			os.Exit(1)
 		}
+		fmt.Fprint(os.Stderr, whole)
 		os.Exit(0)
 	}
 }
@@ -57,26 +64,29 @@ func readAs(ctx context.Context, account launch.Account, top string, visit visit
 	if err != nil {
 		return err
 	}
-	var complaint strings.Builder
-	cmd := exec.CommandContext(ctx, self, top)
-	cmd.Args[0], cmd.Dir, cmd.Stderr = readerName, "/", &complaint
-	output, err := cmd.StdoutPipe()
-	if err != nil {
+	cmd := exec.Command(self, top)
+	cmd.Args[0], cmd.Dir = readerName, "/"
+	output, outputErr := cmd.StdoutPipe()
+	complaints, err := cmd.StderrPipe()
+	if err := cmp.Or(outputErr, err); err != nil {
 		return err
 	}
 	if err := account.Start(cmd); err != nil {
 		return err
 	}
-	err = readTar(tar.NewReader(output), visit)
-	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }() // its streams have said all
+	defer context.AfterFunc(ctx, func() { _, _ = output.Close(), complaints.Close() })()
+	if err = readTar(tar.NewReader(output), visit); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}
-	if failure := cmd.Wait(); failure != nil {
-		return fmt.Errorf("%s (%w). A file: resource must be on every node, and readable by %s", &complaint, failure, account)
+	switch outcome, _ := io.ReadAll(io.LimitReader(complaints, maxComplaint)); string(outcome) {
+	case whole:
+		return err
+	case "":
+		return errors.New("its reader was killed")
+	default:
+		return fmt.Errorf("%s. A file: resource must be on every node, and readable by %s", outcome, account)
 	}
-	return err
 }
 
 // readTar trusts no name, since the account can take over its own reader: the visitor writes through an os.Root.

@@ -2,7 +2,7 @@
 //
 // Invariants:
 //   - A resource is read with its submitter's rights, never the node's.
-//   - A copy is shared only within its scope, and so never with someone who could not have read the source.
+//   - A copy is shared only within its scope. It is PUBLIC only if the source's modes open it to others.
 //   - A copy that is in use is never removed. The others go, least recently used first, once the cache is over its size.
 package localize
 
