@@ -127,6 +127,8 @@ type QueueInfo struct {
 	Weight                     float64
 	Guaranteed, Max, FairShare Resource
 	Usage
+	Reserved Resource // kept free for requests that were passed over, or that preempt
+	ReservedContainers int
 	Masters, MasterLimit    Resource
 	ActiveApps, PendingApps int // the latter are held back by a limit on running applications
 	MaxApps, MaxRunningApps int
@@ -159,10 +161,15 @@ func (s *Scheduler) describe(q *queue, stopped bool, maximum Resource) QueueInfo
 		Path: q.path, Policy: s.config.Policy, Order: string(q.Order), Leaf: !q.Parent,
 		Stopped: stopped || q.Stopped || q.origin == draining, Draining: q.origin == draining, Created: q.origin == created,
 		Weight: q.Weight, Guaranteed: q.minimum.resource(), Max: maximum.least(q.maximum), FairShare: s.fairShare(q).resource(),
-		Usage: q.Usage, Masters: Resource{MemoryMB: q.masterMB}, MasterLimit: Resource{MemoryMB: int(s.masterLimit(q))},
+		Usage: q.Usage, Reserved: q.claimed, Masters: Resource{MemoryMB: q.masterMB}, MasterLimit: Resource{MemoryMB: int(s.masterLimit(q))},
 		ActiveApps: q.running, PendingApps: q.apps - q.running, MaxApps: q.MaxApps, MaxRunningApps: q.MaxRunningApps,
 		MaxAppsPerUser: q.MaxAppsPerUser, UserFactor: q.UserFactor, UserShare: q.UserShare, DefaultPriority: q.DefaultPriority,
 		Preemptable: s.config.Preemption.Enabled && !q.Protected,
+	}
+	for _, c := range s.claims {
+		if c.request.app.leaf.within(q) {
+			info.ReservedContainers++
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(q.members)) {
 		m := q.members[name]
