@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
+	"github.com/hyrax-data/hyrax/internal/cli/yarncli"
 	"github.com/hyrax-data/hyrax/internal/jobs"
 	"github.com/hyrax-data/hyrax/internal/locate"
 )
@@ -69,6 +70,7 @@ node, or else an embedded one that starts and stops by itself.`,
 	})
 	root.AddCommand(newUp(), newDown(), newToken(), newEnv(), newLinks(), newAdmin(), newVersion(), newEmbedded(), newStandIn())
 	root.AddCommand(tools()...)
+	root.AddCommand(newTool("yarn", "Follow applications, nodes, queues and logs, as yarn does", yarncli.Run))
 	return root
 }
 

@@ -58,9 +58,9 @@ func failf(format string, args ...any) error { return failure{fmt.Errorf(format,
 
 // A session is one run of a command.
 type session struct {
-	ctx      context.Context
-	env      tool.Env
-	flags    flags
+	ctx   context.Context
+	env   tool.Env
+	flags flags
 
 	cluster *locate.Cluster
 	mu      sync.Mutex

@@ -140,7 +140,7 @@ func fairQueue(q scheduler.QueueInfo, cluster scheduler.Resource) object {
 	described := object{
 		"queueName": q.Path, "maxApps": q.MaxRunningApps, "preemptable": q.Preemptable,
 		"schedulingPolicy": map[string]string{"fair": "fair", "drf": "DRF", "fifo": "FIFO"}[q.Order],
-		"minResources": resource(q.Guaranteed), "maxResources": resource(q.Max), "fairResources": resource(q.FairShare), "clusterResources": resource(cluster),
+		"minResources":     resource(q.Guaranteed), "maxResources": resource(q.Max), "fairResources": resource(q.FairShare), "clusterResources": resource(cluster),
 		"usedResources": resource(q.Used), "demandResources": resource(demand), "reservedResources": resource(q.Reserved),
 		"amUsedResources": resource(q.Masters), "amMaxResources": resource(q.MasterLimit),
 		"allocatedContainers": q.Containers, "pendingContainers": q.PendingContainers, "reservedContainers": q.ReservedContainers,

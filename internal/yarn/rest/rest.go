@@ -64,7 +64,7 @@ var routes = func() *http.ServeMux {
 		"GET " + app + "/state": getState, "PUT " + app + "/state": putState,
 		"GET " + app + "/queue": getQueue, "PUT " + app + "/queue": putQueue,
 		"GET " + app + "/priority": getPriority, "PUT " + app + "/priority": putPriority,
-		"GET " + app + "/timeouts": getTimeouts,
+		"GET " + app + "/timeouts":    getTimeouts,
 		"GET " + app + "/appattempts": listAttempts, "GET " + attempt: getAttempt,
 		"GET " + attempt + "/containers": listContainers, "GET " + attempt + "/containers/{container}": getContainer,
 	} {

@@ -9,8 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protodelim"
-
+	"github.com/hyrax-data/hyrax/internal/java"
 	"github.com/hyrax-data/hyrax/internal/web"
 	"github.com/hyrax-data/hyrax/internal/yarn/yarnpb"
 )
@@ -193,25 +192,22 @@ func (r *request) base64(key, text string) []byte {
 	return value
 }
 
+// tokenFile gives the credentials as Hadoop's Credentials writes them.
 func (l *launch) tokenFile(r *request) []byte {
-	var credentials yarnpb.CredentialsProto
-	for _, e := range l.Credentials.Tokens.Entry {
+	tokens, secrets := l.Credentials.Tokens.Entry, l.Credentials.Secrets.Entry
+	file := java.AppendVLong([]byte("HDTS\x00"), int64(len(tokens)))
+	for _, e := range tokens {
 		t, err := web.DecodeToken(e.Value)
 		if err != nil {
 			r.fail("the token %.80q: %v", e.Key, err)
 		}
-		token := &yarnpb.TokenProto{Identifier: append([]byte{}, t.Identifier...), Password: append([]byte{}, t.Password...), Kind: &t.Kind, Service: &t.Service}
-		credentials.Tokens = append(credentials.Tokens, &yarnpb.CredentialsKVProto{Alias: &e.Key, Token: token})
+		for _, field := range []string{e.Key, string(t.Identifier), string(t.Password), t.Kind, t.Service} {
+			file = java.AppendText(file, field)
+		}
 	}
-	for _, e := range l.Credentials.Secrets.Entry {
-		credentials.Secrets = append(credentials.Secrets, &yarnpb.CredentialsKVProto{Alias: &e.Key, Secret: r.base64(e.Key, e.Value)})
+	file = java.AppendVLong(file, int64(len(secrets)))
+	for _, e := range secrets {
+		file = java.AppendText(java.AppendText(file, e.Key), r.base64(e.Key, e.Value))
 	}
-	if credentials.Tokens == nil && credentials.Secrets == nil {
-		return nil
-	}
-	file := bytes.NewBufferString("HDTS\x01")
-	if _, err := protodelim.MarshalTo(file, &credentials); err != nil {
-		r.fail("credentials: %v", err)
-	}
-	return file.Bytes()
+	return file
 }

@@ -127,8 +127,8 @@ type QueueInfo struct {
 	Weight                     float64
 	Guaranteed, Max, FairShare Resource
 	Usage
-	Reserved Resource // kept free for requests that were passed over, or that preempt
-	ReservedContainers int
+	Reserved                Resource // kept free for requests that were passed over, or that preempt
+	ReservedContainers      int
 	Masters, MasterLimit    Resource
 	ActiveApps, PendingApps int // the latter are held back by a limit on running applications
 	MaxApps, MaxRunningApps int
