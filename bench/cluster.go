@@ -57,6 +57,7 @@ func (b *bench) runCluster(systems ...string) (err error) {
 	work := map[string]func(name string) error{
 		"start": func(string) error { return nil }, "idle": c.idle, "ls": c.list,
 		"wordcount-small": c.wordCount, "wordcount": c.wordCount, "terasort": c.teraSort, "empty": c.empty,
+		containerRow: c.containers, launchRow: c.containers,
 		javaLoad: c.loadFromJava, goLoad: c.loadFromGo, webLoad: c.loadFromGo, scaleRow: func(string) error { return nil },
 	}
 	for _, name := range rows {

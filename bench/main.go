@@ -44,6 +44,8 @@ var allRows = []row{
 	{"wordcount", []string{apache, tuned, spark}},
 	{"terasort", []string{apache, tuned, spark}},
 	{"empty", []string{hive}},
+	{containerRow, []string{apache}},
+	{launchRow, []string{apache}},
 	{javaLoad, []string{durable}},
 	{goLoad, []string{durable}},
 	{webLoad, []string{durable}},
@@ -132,12 +134,14 @@ func (b *bench) rowsFor(systems ...string) []string {
 	return names
 }
 
+func usesJava(name string) bool { return name == javaLoad || name == containerRow || name == launchRow }
+
 func (b *bench) fetchPeers() error {
 	var hadoopErr, hiveErr, pythonErr, keeperErr error
 	if slices.ContainsFunc(b.rows, func(r row) bool { return ensembleSizes[r.name] > 0 }) {
 		_, keeperErr = harness.Jars("zookeeper")
 	}
-	if b.rowsFor(apache, tuned, durable) != nil || slices.Contains(b.rowsFor(hyrax), javaLoad) {
+	if b.rowsFor(apache, tuned, durable) != nil || slices.ContainsFunc(b.rowsFor(hyrax), usesJava) {
 		_, hadoopErr = harness.Jars("hadoop")
 	}
 	if b.rowsFor(hive) != nil {

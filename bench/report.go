@@ -26,6 +26,10 @@ func (b *bench) title(name string) string {
 		return "`fs -ls`, whole command"
 	case "terasort":
 		return "TeraSort of " + formatBytes(b.records()*recordSize)
+	case containerRow:
+		return "Container, from request to running"
+	case launchRow:
+		return "Container, from `startContainer` to running"
 	case "empty":
 		return "Empty three-stage job"
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hyrax-data/hyrax/internal/cli/yarncli"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/locate"
 )
@@ -91,7 +92,7 @@ func (s *standIn) run(args []string) error {
 func (s *standIn) usage() string {
 	return "Usage: " + s.name + ` [--config DIR] [--daemon start|stop|status] COMMAND
 This is Hyrax. Its commands are fs, dfs, dfsadmin, fsck, balancer, haadmin, getconf, debug, namenode, datanode,
-jar, classpath, streaming, distcp and version. A class's name runs that class.`
+jar, classpath, job, streaming, distcp and version, and for yarn those of ` + "`hyrax yarn`" + `. A class's name runs that class.`
 }
 
 func (s *standIn) command(command string, args []string) error {
@@ -104,6 +105,8 @@ func (s *standIn) command(command string, args []string) error {
 		return s.tool("job", append([]string{command}, args...))
 	case "jar":
 		return s.jar(args)
+	case "job":
+		return s.withSettings(s.confDir, command, args)
 	case "classpath":
 		return s.classPath(args)
 	case "version":
@@ -119,6 +122,9 @@ func (s *standIn) command(command string, args []string) error {
 	case "-h", "-help", "--help":
 		fmt.Println(s.usage())
 		return nil
+	}
+	if s.name == "yarn" && yarncli.Handles(command) {
+		return s.tool("yarn", append([]string{command}, args...))
 	}
 	if className.MatchString(command) {
 		return s.java(command, args)
@@ -139,6 +145,10 @@ func (s *standIn) tool(name string, args []string) error {
 		!strings.HasPrefix(args[position], "-h") && !slices.Contains(args, "-fs") {
 		args, confDir = slices.Insert(args, position, "-fs", "file:///"), ""
 	}
+	return s.withSettings(confDir, name, args)
+}
+
+func (s *standIn) withSettings(confDir, name string, args []string) error {
 	if err := os.Setenv(confVariable, confDir); err != nil {
 		return err
 	}
