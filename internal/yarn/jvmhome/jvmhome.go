@@ -24,8 +24,8 @@ func Java() string {
 	if err != nil {
 		return ""
 	}
-	if real, err := filepath.EvalSymlinks(java); err == nil && filepath.Base(filepath.Dir(real)) == "bin" && filepath.Base(real) == "java" {
-		java = real
+	if target, err := filepath.EvalSymlinks(java); err == nil && filepath.Base(filepath.Dir(target)) == "bin" && filepath.Base(target) == "java" {
+		java = target
 	}
 	return filepath.Dir(filepath.Dir(java))
 }

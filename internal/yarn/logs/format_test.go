@@ -17,7 +17,10 @@ func container(number int64) yarnpb.ContainerID {
 // source takes names and contents in turn.
 func source(number int64, pairs ...string) Source {
 	return Source{container(number), func(yield func(File, io.Reader) bool) {
-		for i := 0; i < len(pairs) && yield(File{Name: pairs[i], Size: int64(len(pairs[i+1]))}, strings.NewReader(pairs[i+1])); i += 2 {
+		for i := 0; i < len(pairs); i += 2 {
+			if !yield(File{Name: pairs[i], Size: int64(len(pairs[i+1]))}, strings.NewReader(pairs[i+1])) {
+				return
+			}
 		}
 	}}
 }

@@ -24,7 +24,10 @@ func (m *Manager) poll(c *container) {
 	}
 	m.polling = true
 	m.work.Go(func() {
-		for wait.Sleep(m.life, m.site.pollInterval) && m.checkMemory() {
+		for wait.Sleep(m.life, m.site.pollInterval) {
+			if again := m.checkMemory(); !again {
+				return
+			}
 		}
 	})
 }
