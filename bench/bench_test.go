@@ -57,6 +57,20 @@ func TestWrongSortsAreCaught(t *testing.T) {
 	}
 }
 
+func TestWrongLinesAreCaught(t *testing.T) {
+	var want digest
+	want.note([]byte("a\t1"))
+	want.note([]byte("b\t2"))
+	if err := checkLines(output("b\t2\n", "a\t1\n"), want); err != nil {
+		t.Error(err)
+	}
+	for i, wrong := range []fstest.MapFS{output("a\t1\n"), output("a\t2\nb\t3\n"), output("a\t1\nb\t2\nb\t2\n")} {
+		if checkLines(wrong, want) == nil {
+			t.Errorf("wrong output %d passes", i)
+		}
+	}
+}
+
 func TestReport(t *testing.T) {
 	b := &bench{rows: allRows[2:3], results: map[[2]string]result{
 		{"ls", hyrax}:  summarize([]sample{{elapsed: time.Second}, {elapsed: 20 * time.Millisecond, memory: 3e7}, {elapsed: time.Millisecond}}),

@@ -59,6 +59,9 @@ func (b *bench) runCluster(systems ...string) (err error) {
 		"wordcount-small": c.wordCount, "wordcount": c.wordCount, "terasort": c.teraSort, "empty": c.empty,
 		javaLoad: c.loadFromJava, goLoad: c.loadFromGo, webLoad: c.loadFromGo, scaleRow: func(string) error { return nil },
 	}
+	for _, r := range jobRows() {
+		work[r.name] = c.runJobRow
+	}
 	for _, name := range rows {
 		err = errors.Join(err, work[name](name))
 	}
@@ -132,19 +135,26 @@ func (c *cluster) list(name string) error {
 	return c.record(name, c.systems[0], r, cmp.Or(warmErr, err))
 }
 
-// job times a job from /in to /out on each system, checks every output, and then removes both.
+// job is timeJob for one of the examples.
 func (c *cluster) job(name string, check func() error, args ...string) error {
+	return c.timeJob(name, check, func(settings []string) *exec.Cmd {
+		return c.command("job", slices.Concat(args[:1], settings, args[1:], []string{"/in", "/out"})...)
+	})
+}
+
+// timeJob times a job from /in to /out on each system, checks every output, and then removes both.
+func (c *cluster) timeJob(name string, check func() error, command func(settings []string) *exec.Cmd) error {
 	var errs []error
 	for _, system := range c.systems {
 		if !slices.Contains(c.rowsFor(system), name) {
 			continue
 		}
-		full := slices.Concat(args, []string{"/in", "/out"})
+		var settings []string
 		if system == tuned {
-			full = slices.Insert(full, 1, tunedSettings...)
+			settings = tunedSettings
 		}
 		r, err := c.repeat(func() (sample, error) {
-			s, _, err := measureCommand(c.server.PID(), c.command("job", full...))
+			s, _, err := measureCommand(c.server.PID(), command(settings))
 			if err == nil {
 				err = check()
 			}
@@ -170,11 +180,7 @@ func (c *cluster) warmUp() error {
 
 func (c *cluster) wordCount(name string) error {
 	input := c.text(name)
-	w, err := c.client.Create("/in/text")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(input.writeTo(w), w.Close(), c.warmUp()); err != nil {
+	if err := errors.Join(c.load("/in/text", input.writeTo), c.warmUp()); err != nil {
 		return err
 	}
 	return c.job(name, func() error { return input.checkCounts(c.client.FS("/out")) }, "wordcount")

@@ -36,7 +36,7 @@ type row struct {
 	peers []string
 }
 
-var allRows = []row{
+var allRows = withJobRows([]row{
 	{"start", []string{apache}},
 	{"idle", []string{apache}},
 	{"ls", []string{apache}},
@@ -50,7 +50,7 @@ var allRows = []row{
 	{scaleRow, nil},
 	{oneKeeper, []string{zookeeper}},
 	{threeKeepers, []string{zookeeper}},
-}
+})
 
 // A bench is one run of the program.
 type bench struct {

@@ -39,6 +39,10 @@ type digest struct {
 	sum   uint64
 }
 
+func (d *digest) note(record []byte) {
+	d.count, d.sum = d.count+1, d.sum+uint64(crc32.ChecksumIEEE(record))
+}
+
 // digestRecords reads a job's files, and wants the records in order by their first keySize bytes.
 func digestRecords(dir fs.FS, keySize int) (digest, error) {
 	names, err := parts(dir)
@@ -69,7 +73,7 @@ func (d *digest) add(dir fs.FS, name string, previous []byte) error {
 			return fmt.Errorf("%s: record %d is out of order", name, d.count)
 		}
 		copy(previous, record)
-		d.count, d.sum = d.count+1, d.sum+uint64(crc32.ChecksumIEEE(record))
+		d.note(record)
 	}
 }
 

@@ -17,6 +17,9 @@ var systemTitles = map[string]string{
 }
 
 func (b *bench) title(name string) string {
+	if r, found := b.findJobRow(name); found {
+		return r.title
+	}
 	switch name {
 	case "start":
 		return "Start on an empty directory"

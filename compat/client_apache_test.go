@@ -28,6 +28,7 @@ func TestClientOnApache(t *testing.T) {
 	clienttest.Run(t, client, connect)
 	t.Run("recovery", checkReconnects)
 	t.Run("checksums", func(t *testing.T) { checkChecksums(t, server, client, *recordApache) })
+	t.Run("distcp", func(t *testing.T) { checkDistCp(t, client) })
 	t.Run("WebHDFS", func(t *testing.T) { checkRequests(t, *recordApache) })
 
 	t.Run("a failed append frees its file", func(t *testing.T) {
