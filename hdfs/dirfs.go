@@ -77,7 +77,7 @@ type listing struct {
 func (f *File) ReadDir(n int) ([]fs.DirEntry, error) {
 	l := &f.listing
 	for !l.done && (n <= 0 || len(l.fetched) < n) {
-		page, more, err := f.client.readDirPage(f.name, l.after)
+		page, more, err := f.client.readDirPage(f.name, l.after, false)
 		if err != nil {
 			return nil, err
 		}

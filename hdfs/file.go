@@ -174,8 +174,21 @@ type Replica struct {
 func (f *File) Blocks() []Block {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	blocks := make([]Block, len(f.blocks))
-	for i, block := range f.blocks {
+	return describeBlocks(f.blocks)
+}
+
+// Blocks returns those of a closed file that [Client.LocateDir] has listed. For any other it reports false.
+func (i *FileInfo) Blocks() ([]Block, bool) {
+	located := i.status.GetLocations()
+	if located == nil || located.GetUnderConstruction() || checkPlain(located) != nil {
+		return nil, false
+	}
+	return describeBlocks(located.GetBlocks()), true
+}
+
+func describeBlocks(located []*hdfspb.LocatedBlockProto) []Block {
+	blocks := make([]Block, len(located))
+	for i, block := range located {
 		blocks[i] = Block{Offset: int64(block.GetOffset()), Length: int64(block.GetB().GetNumBytes())}
 		for _, node := range block.GetLocs() {
 			blocks[i].Replicas = append(blocks[i].Replicas, Replica{Host: node.GetId().GetHostName(), Node: node.GetId().GetDatanodeUuid(), Rack: node.GetLocation()})

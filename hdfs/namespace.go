@@ -34,9 +34,14 @@ func (c *Client) Stat(name string) (*FileInfo, error) {
 }
 
 // ReadDir lists a directory, in order of name.
-func (c *Client) ReadDir(name string) ([]*FileInfo, error) {
+func (c *Client) ReadDir(name string) ([]*FileInfo, error) { return c.readDir(name, false) }
+
+// LocateDir is ReadDir that also fetches each file's [FileInfo.Blocks], which is far cheaper than opening each.
+func (c *Client) LocateDir(name string) ([]*FileInfo, error) { return c.readDir(name, true) }
+
+func (c *Client) readDir(name string, locate bool) ([]*FileInfo, error) {
 	var entries []*FileInfo
-	for entry, err := range c.Entries(name, "") {
+	for entry, err := range c.entries(name, "", locate) {
 		if err != nil {
 			return nil, err
 		}
@@ -49,9 +54,13 @@ func (c *Client) ReadDir(name string) ([]*FileInfo, error) {
 // Entries yields a directory's entries after a name, or from the first if that is empty, in the server's order.
 // It holds one page at a time, whatever the directory's size. An error ends it.
 func (c *Client) Entries(name, after string) iter.Seq2[*FileInfo, error] {
+	return c.entries(name, after, false)
+}
+
+func (c *Client) entries(name, after string, locate bool) iter.Seq2[*FileInfo, error] {
 	return func(yield func(*FileInfo, error) bool) {
 		for last := after; ; {
-			page, more, err := c.readDirPage(name, last)
+			page, more, err := c.readDirPage(name, last, locate)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -70,11 +79,11 @@ func (c *Client) Entries(name, after string) iter.Seq2[*FileInfo, error] {
 }
 
 // readDirPage lists the next entries after a name. If there are more, it returns at least one.
-func (c *Client) readDirPage(name, after string) (page []*FileInfo, more bool, err error) {
+func (c *Client) readDirPage(name, after string, locate bool) (page []*FileInfo, more bool, err error) {
 	var dir string
 	response, err := call(c, "readdir", name, hdfspb.GetListing, func(abs *string) *hdfspb.GetListingRequestProto {
 		dir = *abs
-		return &hdfspb.GetListingRequestProto{Src: abs, StartAfter: append([]byte{}, after...), NeedLocation: new(false)}
+		return &hdfspb.GetListingRequestProto{Src: abs, StartAfter: append([]byte{}, after...), NeedLocation: &locate}
 	})
 	if err != nil {
 		return nil, false, err

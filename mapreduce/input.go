@@ -54,8 +54,10 @@ func (f InputFormat[K, V]) Combined() InputFormat[K, V] {
 // must yield the records that belong to t.Split, until yield returns false.
 func FileInput[K, V any](read func(t *Task, file io.ReadSeeker, yield func(K, V) bool) error) InputFormat[K, V] {
 	return InputFormat[K, V]{read: func(t *Task, yield func(K, V) bool) error {
+		files := &fileQueue{task: t}
+		defer files.close()
 		if len(t.work) == 1 {
-			return t.withFile(func(file io.ReadSeeker) error { return read(t, file, yield) })
+			return t.withFile(files, func(file io.ReadSeeker) error { return read(t, file, yield) })
 		}
 		wanted := true
 		watched := func(key K, value V) bool {
@@ -64,7 +66,7 @@ func FileInput[K, V any](read func(t *Task, file io.ReadSeeker, yield func(K, V)
 		}
 		for i := 0; i < len(t.work) && wanted && t.proceed(0); i++ {
 			t.piece.Store(int64(i))
-			if err := t.withFile(func(file io.ReadSeeker) error { return read(t, file, watched) }); err != nil {
+			if err := t.withFile(files, func(file io.ReadSeeker) error { return read(t, file, watched) }); err != nil {
 				return t.inFile(err)
 			}
 		}
@@ -81,13 +83,8 @@ func CustomInput[K, V any](splits func(ctx context.Context, paths []string, sett
 	return InputFormat[K, V]{input{splits: splits}, read}
 }
 
-func (t *Task) withFile(read func(io.ReadSeeker) error) (err error) {
-	var file io.ReadSeekCloser
-	if at := t.current(); at.Staged {
-		file, err = t.engine.OpenStaged(at.File)
-	} else {
-		file, err = t.engine.Open(at.Path)
-	}
+func (t *Task) withFile(files *fileQueue, read func(io.ReadSeeker) error) error {
+	file, err := files.next()
 	if err != nil {
 		return err
 	}

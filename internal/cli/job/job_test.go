@@ -87,6 +87,28 @@ func TestExamples(t *testing.T) {
 	}
 }
 
+func TestManySmallFilesAndOneBeingWritten(t *testing.T) {
+	s := start(t, nil)
+	f := connect(t, s.cluster)
+	for i := range 40 {
+		f.put(fmt.Sprintf("/in/%d=%s", i, strings.Repeat("a", i%2)))
+	}
+	w, err := f.Create("/in/open")
+	f.must(err)
+	defer w.Abort()
+	_, err = w.Write([]byte("flushed\n"))
+	f.must(err, w.Flush())
+	s.expect("wordcount /in", "a\t20\nflushed\t1\n", 0)
+	s.expect("streaming -input /in -inputformat CombineTextInputFormat -mapper wc~-l", "21\t\n", 0, "Launched tasks=2")
+}
+
+func TestOneKeyWithMoreValuesThanMemory(t *testing.T) {
+	s := start(t, map[string]string{"in": "x\n", "flood.sh": "#!/bin/sh\nyes \"key\t$(printf %0995d 0)\" | head -n 150000\n", "peak.sh": "#!/bin/sh\nwc -l\n" +
+		"awk '/VmHWM/ && $2 > 64 * 1024' /proc/$PPID/status 2>/dev/null\nexit 0\n"})
+	s.expect("streaming -D mapreduce.job.maps=1 -D mapred.job.reduce.memory.mb=64 -D mapred.job.map.memory.mb=64 -files flood.sh,peak.sh -input file:in -mapper flood.sh -reducer peak.sh",
+		"150000\t\n", 0, "Reduce input groups=1")
+}
+
 func TestTeraSort(t *testing.T) {
 	s := start(t, nil)
 	_, stderr, _ := s.run("teragen -D mapreduce.job.maps=3 30k /rows")

@@ -35,6 +35,7 @@ type File struct {
 	Size      int64
 	BlockSize int64
 	Blocks    []hdfs.Block
+	unlocated bool
 }
 
 // LocalPath returns the path that a file: name gives, and whether name is one. The path may be relative.
@@ -114,7 +115,7 @@ func (l *lister) addHDFS(client *hdfs.Client, pattern string) error {
 		}
 	}
 	for i := 0; i < len(matches) && err == nil; i++ {
-		err = add(l, client, matches[i].Path(), matches[i], 0)
+		err = add(l, locatingTree{client}, matches[i].Path(), matches[i], 0)
 	}
 	return err
 }
@@ -133,7 +134,7 @@ func add[Info fs.FileInfo](l *lister, tree glob.Tree[Info], name string, info In
 		l.files = append(l.files, File{Path: native(name), Local: true, Size: info.Size(), BlockSize: localBlockSize})
 		return nil
 	case info.Mode().IsRegular():
-		l.files = append(l.files, File{Path: name})
+		l.files = append(l.files, listed(any(info).(*hdfs.FileInfo)))
 		return nil
 	case !info.IsDir():
 		return fmt.Errorf("the input %s is not a regular file: copy it to one first", name)
@@ -170,23 +171,29 @@ func hasBytes(name string) bool {
 	return n > 0
 }
 
-// locate opens the files in HDFS, for their blocks and for the length of any still being written.
+// locatingTree is HDFS, with listings that hold the files' blocks.
+type locatingTree struct{ *hdfs.Client }
+
+func (t locatingTree) ReadDir(dir string) ([]*hdfs.FileInfo, error) { return t.LocateDir(dir) }
+
+func listed(info *hdfs.FileInfo) File {
+	blocks, known := info.Blocks()
+	return File{Path: info.Path(), Size: info.Size(), BlockSize: info.BlockSize(), Blocks: blocks, unlocated: !known}
+}
+
+// locate opens the files whose blocks no listing gave, which also gives the length of any still being written.
 func locate(client *hdfs.Client, files []File) error {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i := range files {
-		if f := &files[i]; !f.Local {
+		if f := &files[i]; f.unlocated {
 			group.Go(func() error {
 				opened, err := client.Open(f.Path)
 				if err != nil {
 					return err
 				}
-				defer opened.Close()
-				info, err := opened.Stat()
-				if err == nil {
-					f.Size, f.Blocks, f.BlockSize = opened.Size(), opened.Blocks(), info.(*hdfs.FileInfo).BlockSize()
-				}
-				return err
+				f.Size, f.Blocks = opened.Size(), opened.Blocks()
+				return opened.Close()
 			})
 		}
 	}
