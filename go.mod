@@ -15,6 +15,7 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/klauspost/compress v1.21.1
 	github.com/magiconair/properties v1.19.0
+	github.com/minio/minlz v1.3.3
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.1
 	github.com/pierrec/lz4/v4 v4.2.1
 	github.com/planetscale/vtprotobuf v0.6.1
@@ -59,7 +60,6 @@ require (
 	github.com/klauspost/cpuid/v2 v2.4.2 // indirect
 	github.com/kr/pretty v0.3.1 // indirect
 	github.com/kr/text v0.2.0 // indirect
-	github.com/minio/minlz v1.3.3 // indirect
 	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/pandatix/go-abnf v0.6.0 // indirect

@@ -44,10 +44,11 @@ func mapFileRecord(n int) (key, value string) {
 
 // Apache's side of all three runs in one JVM, against Hyrax's HDFS.
 func TestDistCpMapFilesAndPiMatchApache(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes Apache half a minute")
+	}
 	p := startJobPair(t)
-	client, err := hdfs.Connect(t.Context(), hdfs.Options{Cluster: "127.0.0.1"})
-	succeed(t, err)
-	defer client.Close()
+	client := connectHDFS(t, "127.0.0.1")
 	hyrax := func(line string) string { return run(t, p.server.Hyrax(strings.Fields(line)...)) }
 	for name, content := range map[string]string{"/s/one/a": "1", "/s/one/d/_b": "2", "/s/two/c": "", "/list": "/s/one/a\n/s/two\n"} {
 		succeed(t, client.WriteFile(name, []byte(content)))
@@ -55,12 +56,8 @@ func TestDistCpMapFilesAndPiMatchApache(t *testing.T) {
 	for _, change := range []string{"-mkdir /s/one/e", "-chmod -R 710 /s/one", "-chown ann /s/one/a /s/one/d", "-setrep 2 /s/one/a", "-touch -t 20010909:010101 /s/one/a /s/one/d /s/one"} {
 		hyrax("fs " + change)
 	}
-	cases := distCpCases
-	if testing.Short() {
-		cases = slices.Concat(cases[1:2], cases[8:9], cases[11:12])
-	}
 	script := []string{"pi 3 100003"}
-	for i, c := range cases {
+	for i, c := range distCpCases {
 		for _, name := range []string{"dir/one/a", "dir/a", "dir/extra/x", "file"} {
 			succeed(t, client.WriteFile(fmt.Sprintf("/apache/%d/%s", i, name), []byte("9")))
 			succeed(t, client.WriteFile(fmt.Sprintf("/hyrax/%d/%s", i, name), []byte("9")))
@@ -89,7 +86,7 @@ func TestDistCpMapFilesAndPiMatchApache(t *testing.T) {
 			t.Errorf("pi printed %q, and Apache's\n%s", line, printed)
 		}
 	}
-	for i, c := range cases {
+	for i, c := range distCpCases {
 		if got, want := describeTree(t, client, fmt.Sprint("/hyrax/", i)), describeTree(t, client, fmt.Sprint("/apache/", i)); !slices.Equal(got, want) {
 			t.Errorf("distcp %s made\n%s\nand Apache's\n%s", c, got, want)
 		}

@@ -109,6 +109,11 @@ func TestOneKeyWithMoreValuesThanMemory(t *testing.T) {
 		"150000\t\n", 0, "Reduce input groups=1")
 }
 
+func TestNoUsableNodeIsSaidAtOnce(t *testing.T) {
+	s := shell{t, hyraxtest.Start(t, hyraxtest.Options{TaskMemoryMB: 1}).Address()}
+	s.expect("pi 1 1", "", 1, "--task-memory")
+}
+
 func TestTeraSort(t *testing.T) {
 	s := start(t, nil)
 	_, stderr, _ := s.run("teragen -D mapreduce.job.maps=3 30k /rows")

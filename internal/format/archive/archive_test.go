@@ -56,7 +56,7 @@ func unpack(t *testing.T, name string, content []byte) (*os.Root, error) {
 	parent := t.TempDir()
 	must(0, os.Mkdir(parent+"/into", 0o755))
 	into := must(os.OpenRoot(parent + "/into"))
-	t.Cleanup(func() { into.Close() })
+	t.Cleanup(func() { _ = into.Close() })
 	u := unpacker{into: into, bytesLeft: 100, entriesLeft: 5}
 	_, err := u.unpack(name, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
 	if beside := must(os.ReadDir(parent)); len(beside) != 1 {
@@ -76,7 +76,7 @@ func TestFormats(t *testing.T) {
 		if want := content != nil; err != nil || isArchive != want || (string(got) == "a/b") != want || skipped == nil {
 			t.Errorf("%s: archive %v, error %v, a/b holds %q, skip: %v", name, isArchive, err, got, skipped)
 		}
-		into.Close()
+		must(0, into.Close())
 	}
 }
 

@@ -65,7 +65,7 @@ func Run(ctx context.Context, config mapreduce.Config) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }() // the copy does not depend on it
 	if err := c.writeShares(dir); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@
 //	table:  offset (8) of each index frame
 //	footer: offset (8) of the table; its partition field is the number of partitions
 //
-// A batch whose kind has the packed bit is an S2 block. Integers are little-endian. The table needs no checksum, because a wrong entry does not lead
+// A batch whose kind has the packed bit is a MinLZ block. Integers are little-endian. The table needs no checksum, because a wrong entry does not lead
 // to a valid index frame of its partition. Over HTTP a partition is its batch frames, unchanged,
 // and an end frame.
 //
@@ -24,7 +24,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 )
 
 const (
@@ -75,7 +75,7 @@ func (h header) plainSize(payload []byte, limit int) (size int, err error) {
 	if h.kind&packed == 0 {
 		return len(payload), nil
 	}
-	if size, err = s2.DecodedLen(payload); err != nil || size > limit {
+	if size, err = minlz.DecodedLen(payload); err != nil || size > limit {
 		return 0, corrupt("a compressed batch has no size, or one over the limit")
 	}
 	return size, nil
@@ -85,7 +85,7 @@ func (h header) unpack(payload []byte, limit int) ([]byte, error) {
 	if _, err := h.plainSize(payload, limit); err != nil || h.kind&packed == 0 {
 		return payload, err
 	}
-	batch, err := s2.Decode(nil, payload)
+	batch, err := minlz.Decode(nil, payload)
 	if err != nil {
 		return nil, corrupt(err.Error())
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 
 	"github.com/hyrax-data/hyrax/internal/task/scratch"
 )
@@ -67,8 +67,9 @@ func (w *Writer) Write(partition int, batch []byte) error {
 	if w.OnBatch != nil {
 		w.OnBatch(partition, batch)
 	}
-	if w.Compress {
-		if w.packed = s2.Encode(w.packed[:cap(w.packed)], batch); len(w.packed) < len(batch) {
+	if w.Compress && len(batch) <= minlz.MaxBlockSize {
+		var err error
+		if w.packed, err = minlz.Encode(w.packed[:cap(w.packed)], batch, minlz.LevelFastest); err == nil && len(w.packed) < len(batch) {
 			return w.add(partition, packed, w.packed, len(batch))
 		}
 	}
