@@ -26,12 +26,14 @@ const (
 )
 
 // artifacts are what clients, masters and tasks need. The node manager's jar holds the tasks' settings for logging.
-const artifacts = "hadoop-common hadoop-hdfs-client hadoop-yarn-client hadoop-yarn-server-nodemanager " +
-	"hadoop-mapreduce-client-app hadoop-mapreduce-client-jobclient hadoop-mapreduce-examples"
+const artifacts = "hadoop-common hadoop-client hadoop-yarn-client hadoop-yarn-server-nodemanager hadoop-mapreduce-client-app hadoop-mapreduce-client-jobclient"
+
+// examples is fetched too if the repository has it.
+const examples = "hadoop-mapreduce-examples"
 
 var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+[\w.-]*$`)
 
-func pom(version string) []byte {
+func pom(artifacts, version string) []byte {
 	text := []byte("<project><modelVersion>4.0.0</modelVersion><groupId>hyrax</groupId><artifactId>jars</artifactId><version>1</version><dependencies>\n" + lz4)
 	for artifact := range strings.FieldsSeq(artifacts) {
 		text = fmt.Appendf(text, "\n<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>", apacheGroup, artifact, version)
@@ -63,13 +65,22 @@ func Fetch(ctx context.Context, home, version string, progress io.Writer) error 
 		return err
 	}
 	defer func() { _ = os.RemoveAll(work) }() // it only takes room
-	if err := os.WriteFile(filepath.Join(work, "pom.xml"), pom(version), 0o644); err != nil {
-		return err
+	fetch := func(artifacts string) ([]byte, error) {
+		if err := os.WriteFile(filepath.Join(work, "pom.xml"), pom(artifacts, version), 0o644); err != nil {
+			return nil, err
+		}
+		cmd := exec.CommandContext(ctx, maven, "-q", "-B", copyGoal, "-DoutputDirectory=fetched", "-DincludeScope=runtime", "-Dmdep.prependGroupId=true")
+		cmd.Dir = work
+		return cmd.CombinedOutput()
 	}
 	fmt.Fprintf(progress, "Fetching the jars of Apache Hadoop %s with %s.\n", version, maven)
-	cmd := exec.CommandContext(ctx, maven, "-q", "-B", copyGoal, "-DoutputDirectory=fetched", "-DincludeScope=runtime", "-Dmdep.prependGroupId=true")
-	cmd.Dir = work
-	if output, err := cmd.CombinedOutput(); err != nil {
+	output, err := fetch(artifacts + " " + examples)
+	if err != nil && strings.Contains(string(output), examples) {
+		if output, err = fetch(artifacts); err == nil {
+			fmt.Fprintf(progress, "Maven could not get %s, so it is left out.\n", examples)
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("%smvn failed: %w.\nCheck the release's number, the network, and any mirror in ~/.m2/settings.xml", output, err)
 	}
 	if err := layOut(filepath.Join(work, "fetched"), work, version); err != nil {

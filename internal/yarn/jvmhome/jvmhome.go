@@ -2,7 +2,6 @@
 package jvmhome
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -30,10 +29,12 @@ func Java() string {
 	return filepath.Dir(filepath.Dir(java))
 }
 
-// Opens returns the options that Hadoop's libraries need from Java 17 on, or "" for a home that says it holds Java 8, which would refuse them.
+// Opens returns the options that Hadoop's libraries need from Java 17 on, or "" for the home of Java 8, which would refuse them.
 func Opens(home string) string {
-	if release, _ := os.ReadFile(filepath.Join(home, "release")); bytes.Contains(release, []byte(`JAVA_VERSION="1.`)) {
-		return ""
+	for _, dir := range []string{"jre/lib", "lib"} {
+		if _, err := os.Stat(filepath.Join(home, dir, "rt.jar")); err == nil {
+			return ""
+		}
 	}
 	return "--add-opens=java.base/java.lang=ALL-UNNAMED --add-exports=java.base/sun.net.dns=ALL-UNNAMED --add-exports=java.base/sun.net.util=ALL-UNNAMED"
 }
