@@ -24,7 +24,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/clienttest"
 )
 
-var recordApache = flag.Bool("record-apache", false, "rewrite testdata/hdfs_calls.txt from Apache's answers")
+var recordApache = flag.Bool("record-apache", false, "rewrite the expected answers in testdata from Apache's")
 
 func succeed(t *testing.T, errs ...error) {
 	t.Helper()

@@ -16,6 +16,7 @@ import (
 	"github.com/hyrax-data/hyrax/compat/harness"
 	_ "github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	_ "github.com/hyrax-data/hyrax/internal/rpc/rpcpb"
+	_ "github.com/hyrax-data/hyrax/internal/yarn/history/historypb"
 )
 
 // apacheProtos are the generated classes that hold the messages that Hyrax mirrors.
@@ -27,6 +28,9 @@ var apacheProtos = []string{
 	"org.apache.hadoop.hdfs.protocol.proto.ClientDatanodeProtocolProtos",
 	"org.apache.hadoop.hdfs.protocol.proto.DataTransferProtos",
 	"org.apache.hadoop.ha.proto.HAServiceProtocolProtos",
+	"org.apache.hadoop.yarn.proto.YarnServiceProtos",
+	"org.apache.hadoop.yarn.proto.YarnSecurityTokenProtos",
+	"org.apache.hadoop.mapreduce.v2.proto.MRServiceProtos",
 }
 
 type protoScope interface {
@@ -66,7 +70,7 @@ func apacheTypes(t *testing.T) map[string]protoreflect.Descriptor {
 
 func TestWireMessagesMatchApache(t *testing.T) {
 	theirs, checked := apacheTypes(t), 0
-	for _, pkg := range []protoreflect.FullName{"hyrax.rpc", "hyrax.hdfs"} {
+	for _, pkg := range []protoreflect.FullName{"hyrax.rpc", "hyrax.hdfs", "hyrax.yarn", "hyrax.mapreduce"} {
 		protoregistry.GlobalFiles.RangeFilesByPackage(pkg, func(file protoreflect.FileDescriptor) bool {
 			eachType(file, func(name string, ours protoreflect.Descriptor) {
 				switch checked++; apache := theirs[name].(type) {

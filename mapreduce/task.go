@@ -14,8 +14,6 @@ import (
 	"github.com/hyrax-data/hyrax/internal/task"
 )
 
-const frameworkGroup = "Map-Reduce Framework"
-
 var errTaskOver = errors.New("the task is over")
 
 // A Task is one attempt at a share of a job. It may be repeated after a failure, or while it is slow,
@@ -159,7 +157,7 @@ func (t *Task) sideFile(name string) (string, error) {
 // sampling reports whether the task only finds the boundaries of a total order, and so writes nothing.
 func (t *Task) sampling() bool { return t.limit > 0 }
 
-func (t *Task) count(name string, n int64) { t.Counter(frameworkGroup, name).Add(n) }
+func (t *Task) count(name string, n int64) { t.Counter(task.FrameworkGroup, name).Add(n) }
 
 func (t *Task) fail(err error) {
 	if err != nil {

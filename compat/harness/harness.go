@@ -79,3 +79,16 @@ func fetched(script, peer string) (string, error) {
 	}))
 	return find.(func() (string, error))()
 }
+
+// HadoopHome lays Apache's jars out under dir as an installation has them, for a node's HADOOP_HOME.
+func HadoopHome(dir string) (string, error) {
+	jars, err := Jars("hadoop")
+	if err != nil {
+		return "", err
+	}
+	home := filepath.Join(dir, "hadoop")
+	for _, part := range []string{"common", "hdfs", "mapreduce", "yarn"} {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(home, "share", "hadoop", part), 0o755))
+	}
+	return home, errors.Join(err, os.Symlink(filepath.Dir(jars), filepath.Join(home, "share", "hadoop", "common", "lib")))
+}

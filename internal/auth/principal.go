@@ -33,6 +33,11 @@ type Principal struct {
 	Task    bool   // a task acting for the submitter, whom the other fields describe
 }
 
+// SameAccount reports whether two callers have the same name, and have proved the same. Their programs run alike.
+func (p Principal) SameAccount(other Principal) bool {
+	return p.User == other.User && p.Proof == other.Proof && p.Account == other.Account
+}
+
 // Administers reports whether the caller may stop nodes and let new ones in. A claimed name is never enough.
 func (p Principal) Administers() bool { return p.Proof == Owner && !p.Task }
 

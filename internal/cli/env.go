@@ -29,8 +29,6 @@ const (
 	envMark          = "<!-- Written by hyrax env, which replaces this file. -->\n"
 	ensembleVariable = "HYRAX_ZOOKEEPER"
 	probeTimeout     = 2 * time.Second
-	// maxNameNodes bounds the addresses that a client tries. Any node answers.
-	maxNameNodes = 5
 )
 
 func newEnv() *cobra.Command {
@@ -125,7 +123,7 @@ func writeClientSettings(ctx context.Context, cluster *locate.Cluster, status *n
 func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint) []int {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	nodes = nodes[:min(len(nodes), maxNameNodes)]
+	nodes = nodes[:min(len(nodes), locate.MaxAddresses)]
 	outcomes := make([]error, len(nodes))
 	var probes sync.WaitGroup
 	for i := 1; i < len(nodes); i++ {
@@ -144,9 +142,13 @@ func openTo(ctx context.Context, cluster *locate.Cluster, nodes []mesh.Endpoint)
 
 func clientSettings(status *node.Status, open []int, defaults hdfs.Defaults) map[string]conf.Settings {
 	var addresses []string
+	var managers []locate.ResourceManager
 	more := conf.Settings{"dfs.replication": strconv.Itoa(defaults.Replication), "dfs.blocksize": strconv.FormatInt(defaults.BlockSize, 10)}
 	for i, index := range open {
 		addresses = append(addresses, status.HDFS[index].String())
+		if len(status.YARN) == len(status.HDFS) { // an older node has none
+			managers = append(managers, status.YARN[index])
+		}
 		if index < len(status.Web) { // an older node has none
 			more["dfs.namenode.http-address."+locate.Nameservice+"."+locate.NameNodeID(i)] = status.Web[index].String()
 		}
@@ -157,6 +159,9 @@ func clientSettings(status *node.Status, open []int, defaults hdfs.Defaults) map
 	}
 	files := locate.SiteFiles(authority, addresses)
 	maps.Copy(files["hdfs-site.xml"], more)
+	if managers != nil {
+		maps.Copy(files, locate.YARNFiles(managers, status.Shared))
+	}
 	return files
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -47,7 +48,9 @@ func readSite(dir string) (site.Files, error) {
 		return site.Files{Settings: site.Default}, nil
 	}
 	files, err := site.Read(dir)
-	if err != nil {
+	yarn := node.YARNConfig{Dir: files.Dir, Settings: files.All}
+	files.Unneeded = slices.DeleteFunc(files.Unneeded, yarn.Uses)
+	if err = errors.Join(err, yarn.Check()); err != nil {
 		return files, fmt.Errorf("cannot use the settings in %s:\n%w", dir, err)
 	}
 	return files, nil
@@ -61,6 +64,7 @@ func siteDataDir(flag string, files site.Files) (string, error) {
 // apply adds these flags, and then the files, to what the other flags have set.
 func (f *siteFlags) apply(files site.Files, config *node.Config) (err error) {
 	config.Site, config.Voters = files.Settings, f.voters
+	config.YARN = node.YARNConfig{Dir: files.Dir, Settings: files.All}
 	config.Site.DeadAfter = cmp.Or(f.deadAfter, files.DeadAfter)
 	config.Backup = node.BackupSchedule{Every: cmp.Or(f.backupEvery, files.BackupEvery), Keep: f.backupKeep}
 	if config.Site.Disks, err = directories("--disk", f.disks, files.Disks); err != nil {

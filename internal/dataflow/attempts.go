@@ -10,6 +10,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/task"
 	"github.com/hyrax-data/hyrax/internal/task/shuffle"
 	"github.com/hyrax-data/hyrax/internal/yarn"
+	"github.com/hyrax-data/hyrax/internal/yarn/scheduler"
 )
 
 // The methods in this file run inside job.update.
@@ -29,15 +30,21 @@ func (j *job) request(action supervisor.Action) {
 }
 
 func (j *job) onEvent(event yarn.Event) {
-	switch event.Kind {
-	case yarn.Granted:
+	switch a := j.running[event.Request]; {
+	case event.Killed != nil:
+		j.core.Fail(killed(event.Killed.Error()))
+	case event.Dismissed != nil:
+		j.dismissed.Store(j.app.Placement().Durable)
+		j.core.Fail(event.Dismissed)
+	case event.Kind == scheduler.Granted:
 		j.core.Granted(event.Request, event.Node.String())
-	case yarn.Lost:
-		if a := j.running[event.Request]; a != nil {
-			j.loseNode(j.links[a.Node], event.Err)
-		}
-	case yarn.Refused:
+	case event.Kind == scheduler.Refused:
 		j.core.Fail(fmt.Errorf("a task cannot be placed: %w", event.Err))
+	case event.Kind == scheduler.Lost && a != nil:
+		j.loseNode(j.links[a.Node], event.Err)
+	case event.Kind == scheduler.Preempted && a != nil:
+		j.retries, j.retried = j.retries+1, j.plan.Stages[a.Task.Stage].Describe(a.Task.Index)+" was preempted: "+event.Err.Error()
+		j.core.Preempted(a.ID, j.retried)
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
@@ -15,7 +17,11 @@ import (
 	"github.com/hyrax-data/hyrax/internal/dataflow/workspace"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/task"
+	"github.com/hyrax-data/hyrax/internal/wait"
 	"github.com/hyrax-data/hyrax/internal/yarn"
+	"github.com/hyrax-data/hyrax/internal/yarn/manager"
+	"github.com/hyrax-data/hyrax/internal/yarn/store"
+	"github.com/hyrax-data/hyrax/internal/yarn/yarnpb"
 )
 
 const (
@@ -35,7 +41,12 @@ type job struct {
 	output    *output // nil if there is no output directory
 	lease     *time.Timer
 	reader    resultReader
+	unsaved   []int          // the files that its spec lacks
+	saved     map[int][]byte // see note
+	// A job is dismissed when another attempt has taken its place, and has left once it has stopped for that one's sake.
+	dismissed, left atomic.Bool
 
+	staged    chan struct{} // closed when it has all its files
 	over      chan struct{} // closed when the core has finished
 	ended     chan struct{} // closed when the output is committed or removed
 	closed    chan struct{} // closed when the client wants nothing more
@@ -55,7 +66,7 @@ type job struct {
 	retried  string
 	message  string
 	failure  error
-	changed  chan struct{} // closed and replaced by each update
+	changed  wait.Signal // by each update
 }
 
 type attempt struct {
@@ -86,8 +97,7 @@ func (j *job) update(change func()) {
 			close(j.over)
 		}
 	}
-	close(j.changed)
-	j.changed = make(chan struct{})
+	j.changed.Broadcast()
 }
 
 func (j *job) kill(reason error) { j.update(func() { j.core.Fail(reason) }) }
@@ -98,8 +108,15 @@ func (j *job) supervise() {
 	defer s.running.Done()
 	defer s.forget(j)
 	defer j.lease.Stop()
-	j.followScheduler()
-	j.finish()
+	j.app.Follow(func(event yarn.Event) { j.update(func() { j.onEvent(event) }) })
+	j.run()
+	if !j.finish() {
+		j.left.Store(true)
+		s.forget(j)
+		j.update(func() { close(j.ended) })
+		j.release()
+		return
+	}
 	if j.hasResults() {
 		j.awaitClose()
 	}
@@ -107,16 +124,25 @@ func (j *job) supervise() {
 	j.awaitClose()
 }
 
-func (j *job) followScheduler() {
-	speculate := time.NewTicker(speculateEvery)
-	defer speculate.Stop()
+// run returns when the core has finished.
+func (j *job) run() {
+	var saving sync.WaitGroup
+	defer saving.Wait()
+	ctx, cancel := context.WithCancel(j.service.ctx)
+	defer cancel()
+	if j.unsaved != nil && !j.service.config.Transient {
+		saving.Go(func() { j.saveFiles(ctx) })
+	}
+	tick := time.NewTicker(speculateEvery)
+	defer tick.Stop()
 	for {
 		select {
-		case <-speculate.C:
-			j.update(j.core.Speculate)
-		case event := <-j.app.Events():
-			j.update(func() { j.onEvent(event) })
-		case <-j.service.ctx.Done():
+		case <-tick.C:
+			j.update(func() {
+				j.core.Speculate()
+				j.app.SetProgress(j.status().Fraction())
+			})
+		case <-ctx.Done():
 			j.kill(errStopping)
 			return
 		case <-j.over:
@@ -136,25 +162,69 @@ func (j *job) awaitClose() {
 	}
 }
 
-// finish commits the output, or else removes every trace of the job.
-func (j *job) finish() {
+// finish commits the output, or else removes every trace of the job. It reports false if that is left to a later attempt.
+func (j *job) finish() bool {
 	j.mu.Lock()
 	failure, files := j.failure, j.outputFiles()
 	j.mu.Unlock()
+	resumable := j.app.Placement().Durable && !j.service.config.Transient
+	if j.dismissed.Load() || (resumable && errors.Is(failure, errStopping)) {
+		return false
+	}
 	if failure == nil {
-		j.app.Close()
+		if !j.intend(nil) {
+			return false
+		}
 		failure = j.output.commit(j.service.ctx, files)
 	}
 	if failure != nil {
 		j.release() // first, so that no task writes there afterwards
-		j.app.Close()
+		if (resumable && j.service.ctx.Err() != nil) || !j.intend(failure) {
+			return false
+		}
 		failure = errors.Join(failure, j.output.abort(j.service.ctx))
 		j.service.config.Logger.Info("a job failed", "job", j.begin.Job, "user", j.begin.Submitter.User)
 	}
+	patience := endLimit
+	if !j.app.Placement().Durable {
+		patience = 0 // there is no record to wait for
+	}
+	ctx, cancel := jobclient.Linger(j.service.ctx, patience)
+	defer cancel()
+	_, wasKilled := errors.AsType[killed](failure)
+	j.app.End(ctx, ending(j.finalStatus(failure), wasKilled))
 	j.update(func() {
 		j.failure = failure
 		close(j.ended)
 	})
+	return true
+}
+
+// intend stores how the job ends, before its output shows it. It fails if a later attempt has begun, or the node stops.
+func (j *job) intend(failure error) bool {
+	if j.output == nil || !j.app.Placement().Durable {
+		return true
+	}
+	ctx, cancel := jobclient.Linger(j.service.ctx, math.MaxInt64)
+	defer cancel()
+	return j.app.Keep(ctx, pack(note{Saved: j.saved, Ending: j.finalStatus(failure)})) == nil
+}
+
+// killed is the failure of a job that somebody ended.
+type killed string
+
+func (k killed) Error() string { return string(k) }
+
+const succeeded = yarnpb.FinalApplicationStatusProto_APP_SUCCEEDED
+
+func ending(status *jobclient.Status, wasKilled bool) yarn.Ending {
+	outcome, why := store.Finished(succeeded, ""), manager.Shorten(status.Err, manager.MaxDiagnostics)
+	if why != "" && wasKilled {
+		outcome = store.Killed(why)
+	} else if why != "" {
+		outcome = store.Finished(yarnpb.FinalApplicationStatusProto_APP_FAILED, why)
+	}
+	return yarn.Ending{Outcome: outcome, Note: pack(note{Ending: status})}
 }
 
 func (j *job) outputFiles() (files []outputFile) {
@@ -193,7 +263,11 @@ func (j *job) closeWorkspace() error {
 func (j *job) hasResults() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return slices.ContainsFunc(j.plan.Stages, func(s plan.Stage) bool { return s.Output.Routing == plan.Client })
+	return hasResults(j.plan)
+}
+
+func hasResults(p *plan.Job) bool {
+	return slices.ContainsFunc(p.Stages, func(s plan.Stage) bool { return s.Output.Routing == plan.Client })
 }
 
 // abandon runs when the client has been silent for a lease. A job that can finish without it goes on.
@@ -213,14 +287,14 @@ func (j *job) abandon() {
 
 func (j *job) close(ctx context.Context, _ *jobclient.Ref) (*struct{}, error) {
 	caller := rpc.CallFrom(ctx).Principal.User
-	killed := !isClosed(j.over)
-	j.kill(fmt.Errorf("%s was killed by %s", j.begin.Job, caller))
+	running := !isClosed(j.over)
+	j.kill(killed(j.begin.Job + " was killed by " + caller))
 	select {
 	case <-j.ended:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if !killed { // else its record stays for a lease, so that whoever watches learns why it ended
+	if !running { // else its record stays for a lease, so that whoever watches learns why it ended
 		j.closeOnce.Do(func() { close(j.closed) })
 	}
 	return nil, nil
@@ -236,20 +310,8 @@ func isClosed(c <-chan struct{}) bool {
 }
 
 // await calls done under the lock after each change, until it reports true or wait has passed.
-func (j *job) await(ctx context.Context, wait time.Duration, done func() bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, min(wait, jobclient.Lease/4))
+func (j *job) await(ctx context.Context, limit time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, min(limit, jobclient.Lease/4))
 	defer cancel()
-	for {
-		j.mu.Lock()
-		satisfied, changed := done(), j.changed
-		j.mu.Unlock()
-		if satisfied {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
-	}
+	return j.changed.Until(ctx, &j.mu, done) == nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/yarn/yarnpb"
 )
 
 // commitLimit is how long a job waits for HDFS to publish or remove its output.
@@ -27,7 +28,8 @@ const successName = "_SUCCESS"
 // An output is a job's hold on its output directory. Attempts write under _temporary, and one
 // step replaces the whole directory with the files of those that counted. A nil output does nothing.
 type output struct {
-	dir, job    string
+	dir         string
+	attempt     yarnpb.AttemptID
 	markSuccess bool
 	mode        uint32 // of directories
 	service     *Service
@@ -40,25 +42,31 @@ type output struct {
 // An outputFile lies at stored until it gets its name, which is relative to the output directory.
 type outputFile struct{ stored, name string }
 
-// claim makes the output directory, as the submitter. It fails if the directory exists. An output
-// that it returns must be committed or aborted, even beside an error.
-func (s *Service) claim(ctx context.Context, id string, p *plan.Job, submitter auth.Principal) (*output, error) {
-	mode, err := layout.Mask(fs.ModePerm, p.Settings)
-	if err != nil {
-		return nil, err
+func (s *Service) newOutput(attempt yarnpb.AttemptID, p *plan.Job, submitter auth.Principal) *output {
+	if p.OutputDir == "" {
+		return nil
 	}
-	o := &output{dir: p.OutputDir, job: id, markSuccess: p.MarkSuccess, mode: uint32(mode), service: s, submitter: submitter}
+	mode, _ := layout.Mask(fs.ModePerm, p.Settings) // submit has checked it
+	return &output{dir: p.OutputDir, attempt: attempt, markSuccess: p.MarkSuccess, mode: uint32(mode), service: s, submitter: submitter}
+}
+
+// claim makes the output directory, as the submitter. It fails if the directory exists.
+// The output must then be committed or aborted, even after an error.
+func (o *output) claim(ctx context.Context) (err error) {
+	if o == nil {
+		return nil
+	}
 	o.connect()
 	defer o.client.Close()
 	o.writer, err = commit.Begin(ctx, o, commit.BeginRequest{Dir: o.dir, MustBeNew: true})
 	if err == nil {
 		err = o.setMode(ctx, o.dir)
-		return o, cmp.Or(err, o.apply(ctx, commit.Mkdirs(o.temporary(""))))
+		return cmp.Or(err, o.apply(ctx, commit.Mkdirs(o.holdPath()), commit.Mkdirs(o.workPath(o.attempt.Number))))
 	}
 	if strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException") {
-		return nil, jobclient.OutputExists(o.dir)
+		return jobclient.OutputExists(o.dir)
 	}
-	return nil, err
+	return err
 }
 
 func (o *output) setMode(ctx context.Context, dir string) (err error) {
@@ -84,13 +92,18 @@ func (o *output) Invoke(ctx context.Context, protocol, method string, request []
 
 func (o *output) temporary(name string) string { return path.Join(o.dir, "_temporary", name) }
 
-// prefix returns what starts the path of each of an attempt's files. It names the job, since
-// a task on a node that was cut off may still write after a later job has taken the directory.
+// workPath is where tasks write in one attempt at the job. It names the job, since a task on
+// a node that was cut off may still write after a later job has taken the directory.
+func (o *output) workPath(attempt int32) string {
+	return fmt.Sprintf("%s-%d", o.holdPath(), attempt)
+}
+
+// prefix returns what starts the path of each of a task attempt's files.
 func (o *output) prefix(attempt uint64) string {
 	if o == nil {
 		return ""
 	}
-	return o.temporary(fmt.Sprintf("%s-%d-", o.job, attempt))
+	return fmt.Sprintf("%s/%d-", o.workPath(o.attempt.Number), attempt)
 }
 
 func (o *output) commit(ctx context.Context, files []outputFile) error {
@@ -98,7 +111,7 @@ func (o *output) commit(ctx context.Context, files []outputFile) error {
 		return nil
 	}
 	slices.SortFunc(files, func(a, b outputFile) int { return cmp.Compare(a.name, b.name) })
-	gathered := o.temporary("done")
+	gathered := path.Join(o.workPath(o.attempt.Number), "done")
 	if err := o.makeSubdirectories(ctx, gathered, files); err != nil {
 		return fmt.Errorf("cannot commit %s: %w", o.dir, err)
 	}
@@ -153,7 +166,7 @@ func (o *output) makeSubdirectories(ctx context.Context, under string, files []o
 
 // abort removes what the job wrote, and the directory too unless others have written there.
 func (o *output) abort(ctx context.Context) error {
-	if o == nil {
+	if o == nil || o.writer == nil {
 		return nil
 	}
 	ops := []commit.Op{commit.Delete(o.temporary("")), commit.Prune(o.dir)}

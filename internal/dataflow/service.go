@@ -2,14 +2,17 @@
 // the node that took it. Package plan describes a job, supervisor decides what runs when, agent
 // runs it, and this package connects them to YARN, HDFS and the clients.
 //
-// Jobs live in memory, so one with no output directory writes nothing to Raft.
+// A job that only talks to its client lives in memory, and writes nothing to Raft. Any other is stored,
+// and another node takes it over if its own is lost.
 package dataflow
 
 import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
+	"github.com/hyrax-data/hyrax/hdfs"
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
@@ -26,6 +29,10 @@ const maxJobs = 10_000
 type Config struct {
 	agent.Config
 	YARN *yarn.Service
+	// Files returns an HDFS client for a user, which must be closed.
+	Files func(auth.Principal) *hdfs.Client
+	// Transient ends the jobs when the node stops, instead of leaving them to be resumed.
+	Transient bool
 	// Clients is the server on which it takes jobs.
 	Clients *rpc.Server
 }
@@ -35,6 +42,7 @@ type Service struct {
 	config  Config
 	agent   *agent.Agent
 	local   *rpc.Server // the calls about this node's jobs
+	relay   *mesh.Relay
 	fetcher *shuffle.Client
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -45,15 +53,6 @@ type Service struct {
 	closed bool
 }
 
-// forwarded is a client's call, passed on to the node that supervises its job.
-type forwarded struct {
-	Caller  auth.Principal
-	Method  string
-	Request []byte
-}
-
-var forwardMethod = rpc.Native[forwarded, []byte]("hyrax.dataflow.Forward", "forward")
-
 // Start serves until Close.
 func Start(config Config) *Service {
 	s := &Service{
@@ -63,64 +62,13 @@ func Start(config Config) *Service {
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	jobclient.SubmitMethod.Handle(config.Clients, s.submit)
 	config.Clients.HandleProtocol(jobclient.Protocol, s.route)
-	forwardMethod.Handle(config.Mesh.Server(), func(ctx context.Context, f *forwarded) (*[]byte, error) {
-		response, err := s.serve(rpc.WithCall(ctx, rpc.Call{Principal: f.Caller}), f.Method, f.Request)
-		return &response, err
-	})
+	s.relay = mesh.NewRelay(config.Mesh, "hyrax.dataflow.Supervisor", s.local)
 	handle(s, jobclient.UploadMethod, (*job).upload)
 	handle(s, jobclient.ExtendMethod, (*job).extend)
 	handle(s, jobclient.WatchMethod, (*job).watch)
 	handle(s, jobclient.ResultsMethod, (*job).results)
 	handle(s, jobclient.CloseMethod, (*job).close)
 	return s
-}
-
-// route sends a call about a job to its supervisor, since a client may reconnect to any node.
-func (s *Service) route(ctx context.Context, method string, request []byte) ([]byte, error) {
-	var ref jobclient.Ref
-	if err := rpc.Decode(request, &ref); err != nil {
-		return nil, fmt.Errorf("the request to %s is malformed: %w", method, err)
-	}
-	node, err := mesh.ParseID(ref.Node)
-	if err != nil {
-		return nil, err
-	}
-	if node == s.config.Mesh.Self() {
-		return s.serve(ctx, method, request)
-	}
-	response, err := forwardMethod.Call(ctx, s.config.Mesh.To(node), &forwarded{rpc.CallFrom(ctx).Principal, method, request})
-	if err == nil {
-		return *response, nil
-	}
-	if rpc.ClassOf(err) == "" {
-		err = fmt.Errorf("the node that supervises %s cannot be reached (%w). If it has stopped, "+
-			"remove the job's output directory and run the job again", ref.Job, err)
-	}
-	return nil, err
-}
-
-func (s *Service) serve(ctx context.Context, method string, request []byte) ([]byte, error) {
-	return s.local.Invoke(ctx, jobclient.Protocol, method, request)
-}
-
-// handle serves a call about one job, for its submitter or the superuser.
-func handle[Req interface{ JobID() string }, Resp any](s *Service, method rpc.Method[Req, Resp],
-	serve func(*job, context.Context, *Req) (*Resp, error),
-) {
-	method.Handle(s.local, func(ctx context.Context, request *Req) (*Resp, error) {
-		id := (*request).JobID()
-		s.mu.Lock()
-		j := s.jobs[id]
-		s.mu.Unlock()
-		if j == nil {
-			return nil, fmt.Errorf("there is no job %.64s: it has been closed, or its node stopped. In that case, remove its output directory and run it again", id)
-		}
-		if caller := rpc.CallFrom(ctx).Principal; caller.User != j.begin.Submitter.User && !caller.Super {
-			return nil, rpc.Errorf(rpc.ClassAccessControl, "%s belongs to another user than %s", id, caller.User)
-		}
-		j.lease.Reset(jobclient.Lease)
-		return serve(j, ctx, request)
-	})
 }
 
 // admit makes a job known, and counts it as running until it calls running.Done.
@@ -133,6 +81,7 @@ func (s *Service) admit(j *job) error {
 	if len(s.jobs) >= maxJobs {
 		return fmt.Errorf("this node has %d jobs already: wait, or submit to another node", maxJobs)
 	}
+	j.lease = time.AfterFunc(jobclient.Lease, j.abandon)
 	s.jobs[j.begin.Job] = j
 	s.running.Add(1)
 	return nil
@@ -141,11 +90,13 @@ func (s *Service) admit(j *job) error {
 func (s *Service) forget(j *job) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.jobs, j.begin.Job)
+	if s.jobs[j.begin.Job] == j { // and not a later attempt
+		delete(s.jobs, j.begin.Job)
+	}
 }
 
-// Drain kills this node's jobs and takes no more. Call it while the node still serves clients,
-// so that the jobs can remove their unfinished output.
+// Drain stops this node's jobs and takes no more. Call it while the node still serves clients,
+// so that those that will not be resumed can remove their unfinished output.
 func (s *Service) Drain() {
 	s.mu.Lock()
 	s.closed = true

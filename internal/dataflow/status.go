@@ -2,7 +2,6 @@ package dataflow
 
 import (
 	"context"
-	"fmt"
 	"maps"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
@@ -12,8 +11,23 @@ import (
 func (j *job) watch(ctx context.Context, request *jobclient.WatchRequest) (*jobclient.Status, error) {
 	j.await(ctx, request.Wait, func() bool { return isClosed(j.ended) || j.finished(request.Stages) })
 	j.mu.Lock()
+	status, idle := j.status(), len(j.running) == 0 && j.missing == 0 && !isClosed(j.over)
+	j.mu.Unlock()
+	if idle {
+		status.Waiting = j.app.Sync(ctx).Waiting
+	}
+	return status, nil
+}
+
+// finalStatus is the status with which the job is about to end.
+func (j *job) finalStatus(failure error) *jobclient.Status {
+	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.status(), nil
+	status := j.status()
+	if status.Ended = true; failure != nil {
+		status.Err = failure.Error()
+	}
+	return status
 }
 
 // finished reports whether there are that many stages, at least one, with all their tasks done.
@@ -48,9 +62,6 @@ func (j *job) status() *jobclient.Status {
 		}
 		if s.Done < s.Tasks {
 			s.Fraction = min(0.99, (float64(s.Done)+partial[i])/float64(s.Tasks))
-			if status.Waiting == "" && len(j.running) == 0 && j.missing == 0 && !isClosed(j.over) {
-				status.Waiting = fmt.Sprintf("a node with %d MB and %d cores free", stage.MemoryMB, stage.VCores)
-			}
 		}
 		status.Stages = append(status.Stages, s)
 	}

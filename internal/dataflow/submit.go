@@ -5,17 +5,22 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/dataflow/agent"
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
 	"github.com/hyrax-data/hyrax/internal/dataflow/supervisor"
+	"github.com/hyrax-data/hyrax/internal/hdfs/layout"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/task"
 	"github.com/hyrax-data/hyrax/internal/yarn"
+	"github.com/hyrax-data/hyrax/internal/yarn/history/historypb"
+	"github.com/hyrax-data/hyrax/internal/yarn/store"
+	"github.com/hyrax-data/hyrax/internal/yarn/yarnpb"
 )
 
 const (
@@ -33,28 +38,21 @@ func (s *Service) submit(ctx context.Context, p *plan.Job) (*jobclient.SubmitRes
 	if err := s.fit(ctx, p.Stages); err != nil {
 		return nil, err
 	}
-	submitter := rpc.CallFrom(ctx).Principal
-	app, err := s.config.YARN.Register(ctx, p.Name, submitter)
+	if _, err := layout.Mask(fs.ModePerm, p.Settings); err != nil {
+		return nil, err
+	}
+	id, err := s.config.YARN.NewID(ctx)
 	if err != nil {
 		return nil, err
 	}
-	j := &job{
-		service: s, began: time.Now(), plan: p, app: app, core: supervisor.New(), links: map[string]*link{},
-		running: map[uint64]*attempt{}, files: map[supervisor.TaskID][]string{}, totals: task.Totals{},
-		changed: make(chan struct{}), over: make(chan struct{}), closed: make(chan struct{}), ended: make(chan struct{}),
-		begin: agent.Begin{
-			Job: strings.Replace(app.ID(), "application", "job", 1), Submitter: submitter,
-			Runtime: p.Runtime, Files: p.Files, Secret: []byte(rand.Text()),
-		},
-	}
-	j.lease = time.AfterFunc(jobclient.Lease, j.abandon)
-	missing, err := j.open(ctx)
+	j := s.newJob(yarnpb.AttemptID{App: id, Number: 1}, p, rpc.CallFrom(ctx).Principal)
+	missing, err := j.open(ctx, id)
 	if err == nil {
-		err = s.admit(j)
+		if err = s.admit(j); err != nil {
+			j.app.End(ctx, yarn.Ending{Outcome: store.Failed(err.Error())})
+		}
 	}
 	if err != nil {
-		app.Close()
-		j.lease.Stop()
 		return nil, errors.Join(err, j.output.abort(s.ctx), j.closeWorkspace())
 	}
 	j.update(func() {
@@ -65,9 +63,32 @@ func (s *Service) submit(ctx context.Context, p *plan.Job) (*jobclient.SubmitRes
 	return &jobclient.SubmitResponse{Node: s.config.Mesh.Self().String(), Job: j.begin.Job, Missing: missing}, nil
 }
 
-// open stores the files that came with the plan, claims the output directory, and returns the
-// files that the client has yet to send.
-func (j *job) open(ctx context.Context) (missing []int, err error) {
+func (s *Service) newJob(id yarnpb.AttemptID, p *plan.Job, submitter auth.Principal) *job {
+	// Its tasks' attempts are numbered apart from those of its earlier runs, which a node may still hold.
+	core := supervisor.NewAfter(uint64(id.Number-1) << yarnpb.EpochShift)
+	return &job{
+		service: s, began: time.Now(), plan: p, core: core, links: map[string]*link{}, output: s.newOutput(id, p, submitter),
+		running: map[uint64]*attempt{}, files: map[supervisor.TaskID][]string{}, totals: task.Totals{},
+		staged: make(chan struct{}), over: make(chan struct{}), closed: make(chan struct{}), ended: make(chan struct{}),
+		begin: agent.Begin{Job: id.App.Job(), Submitter: submitter, Runtime: p.Runtime, Files: p.Files, Secret: []byte(rand.Text())},
+	}
+}
+
+// open claims the output directory and a place in a queue, and returns the files that the client has yet to send.
+func (j *job) open(ctx context.Context, id yarnpb.AppID) (missing []int, err error) {
+	registration := yarn.Registration{ID: id, Name: j.plan.Name, Type: historypb.AppType, Queue: j.plan.Queue, Priority: j.plan.Priority, Submitter: j.begin.Submitter}
+	registration.Spec, j.unsaved = specOf(j.plan)
+	if missing, err = j.stage(); err == nil {
+		err = j.output.claim(ctx)
+	}
+	if err == nil {
+		j.app, err = j.service.config.YARN.Register(ctx, registration)
+	}
+	return missing, err
+}
+
+// stage writes the files that came with the plan, and returns the others.
+func (j *job) stage() (missing []int, err error) {
 	if j.workspace, err = j.service.agent.Workspace(&j.begin); err != nil {
 		return nil, err
 	}
@@ -82,10 +103,7 @@ func (j *job) open(ctx context.Context) (missing []int, err error) {
 			missing = append(missing, i)
 		}
 	}
-	if j.plan.OutputDir != "" {
-		j.output, err = j.service.claim(ctx, j.begin.Job, j.plan, j.begin.Submitter)
-	}
-	return missing, err
+	return missing, nil
 }
 
 // fit gives stages their default size, and refuses one whose tasks no node could run.
@@ -98,7 +116,7 @@ func (s *Service) fit(ctx context.Context, stages []plan.Stage) error {
 	}
 	nodes = slices.DeleteFunc(nodes, func(n yarn.Node) bool { return n.Capacity.MemoryMB < task.MinMemoryMB || n.Capacity.VCores < 1 })
 	if len(nodes) == 0 {
-		return fmt.Errorf("no node can run tasks: start one with --task-memory of at least %d", task.MinMemoryMB)
+		return fmt.Errorf("no node can run tasks: see `hyrax yarn node -list -all` for unhealthy ones, or start one with --task-memory of at least %d", task.MinMemoryMB)
 	}
 	share, largest := mostDefaultMB, nodes[0].Capacity
 	for _, node := range nodes {
@@ -127,8 +145,7 @@ func (s *Service) fit(ctx context.Context, stages []plan.Stage) error {
 // checkAuthor guards the calls that choose what a job runs. That runs under the account which
 // the submitter proved, so the same name or being the superuser is not enough.
 func (j *job) checkAuthor(ctx context.Context) error {
-	caller, submitter := rpc.CallFrom(ctx).Principal, j.begin.Submitter
-	if caller.User != submitter.User || caller.Proof != submitter.Proof || caller.Account != submitter.Account {
+	if !rpc.CallFrom(ctx).Principal.SameAccount(j.begin.Submitter) {
 		return rpc.Errorf(rpc.ClassAccessControl, "only the account that submitted %s may add to it", j.begin.Job)
 	}
 	return nil
@@ -137,6 +154,9 @@ func (j *job) checkAuthor(ctx context.Context) error {
 func (j *job) upload(ctx context.Context, request *jobclient.UploadRequest) (*struct{}, error) {
 	if err := j.checkAuthor(ctx); err != nil {
 		return nil, err
+	}
+	if j.app.ID.Number > 1 {
+		return nil, cannotResume(errors.New("its files had not all been sent"))
 	}
 	completed, err := j.workspace.Append(request.File, request.Offset, request.Data)
 	if completed {
@@ -150,6 +170,7 @@ func (j *job) upload(ctx context.Context, request *jobclient.UploadRequest) (*st
 
 func (j *job) startIfStaged() {
 	if j.missing == 0 {
+		close(j.staged)
 		j.addStages(0)
 	}
 }

@@ -39,6 +39,9 @@ var stockClient = conf.Settings{
 	"dfs.client.retry.times.get-last-block-length":                 "48",
 }
 
+// MaxAddresses bounds the nodes that a client's files name. Any node answers.
+const MaxAddresses = 5
+
 // NameNodeID returns the name that SiteFiles gives to the address at an index.
 func NameNodeID(index int) string { return "node" + strconv.Itoa(index+1) }
 

@@ -39,6 +39,12 @@ const (
 	Shuffle Port = "shuffle" // tasks' output
 	Peer    Port = "peer"    // other nodes
 
+	YARN       Port = "yarn"            // the resource manager's clients
+	Masters    Port = "yarn-masters"    // application masters' calls to it
+	Containers Port = "yarn-containers" // their calls to this node
+	YARNWeb    Port = "yarn-web"        // its REST API
+	History    Port = "history"         // MapReduce's job history
+
 	ZooKeeper       Port = "zookeeper"     // ZooKeeper's clients
 	SecureZooKeeper Port = "zookeeper-tls" // the same, where a zoo.cfg sets it up
 )

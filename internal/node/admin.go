@@ -7,6 +7,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/cluster"
+	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/locate"
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -41,8 +42,11 @@ type Status struct {
 	HDFS, Web []mesh.Endpoint
 	// ZooKeeper and SecureZooKeeper have those members that serve them, this node first.
 	ZooKeeper, SecureZooKeeper []mesh.Endpoint
-	Only                       string // see Config
-	Dir                        string // only administrators are told
+	// YARN is in the order of HDFS, and Shared has the settings that its clients must have in common with the nodes.
+	YARN   []locate.ResourceManager
+	Shared conf.Settings
+	Only   string // see Config
+	Dir    string // only administrators are told
 }
 
 // Health says whether the cluster can lose a node.
@@ -64,9 +68,9 @@ func (n *Node) ID() mesh.ID { return n.self.ID }
 func (n *Node) Status() Status { return n.status(rpc.Call{}) }
 
 func (n *Node) status(call rpc.Call) Status {
-	status := Status{Cluster: n.pin.String(), Node: n.self.ID, Embedded: n.config.Embedded, Only: n.config.Only}
+	status := Status{Cluster: n.pin.String(), Node: n.self.ID, Embedded: n.config.Embedded, Only: n.config.Only, Shared: n.sharedSettings}
 	address := func(member mesh.Member, port mesh.Port) mesh.Endpoint {
-		if call.Local.IsValid() {
+		if call.Local.IsValid() || call.Principal.Task {
 			return member.AddressFor(port, call, n.self.ID)
 		}
 		return member.Advertised(port) // the caller is writing settings for other clients
@@ -78,6 +82,9 @@ func (n *Node) status(call rpc.Call) Status {
 	for i, member := range append([]mesh.Member{n.self}, roster.Members...) {
 		if i > 0 && (member.ID == n.self.ID || roster.Displaced(member.ID)) {
 			continue
+		}
+		if at := func(port mesh.Port) string { return address(member, port).String() }; member.Ports[mesh.YARN] != 0 {
+			status.YARN = append(status.YARN, locate.ResourceManager{Clients: at(mesh.YARN), Masters: at(mesh.Masters), Web: at(mesh.YARNWeb), History: at(mesh.History)})
 		}
 		for port, list := range lists {
 			if member.Ports[port] != 0 {

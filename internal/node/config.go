@@ -27,6 +27,7 @@ import (
 // UsualPorts are the ports of a node that is not told otherwise.
 var UsualPorts = map[mesh.Port]int{
 	mesh.HDFS: locate.DefaultPort, mesh.Data: 9866, mesh.Web: 9870, mesh.Shuffle: 13562, mesh.Peer: 8019,
+	mesh.YARN: 8032, mesh.Masters: 8030, mesh.Containers: 8041, mesh.YARNWeb: 8088, mesh.History: 10020,
 	mesh.ZooKeeper: wire.DefaultPort,
 }
 
@@ -58,6 +59,7 @@ type Config struct {
 	// Voters is how many members vote once there are that many: 3, or 5. Zero keeps the cluster's number.
 	Voters    int
 	Backup    BackupSchedule
+	YARN      YARNConfig
 	ZooKeeper ZooKeeperConfig
 	// Only may be OnlyZooKeeper. It is a choice for the whole cluster, which a node keeps from its first start.
 	Only string

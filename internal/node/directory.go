@@ -23,6 +23,8 @@ const (
 	// storeFolder holds all durable state, and only the owner can enter it.
 	storeFolder   = "store"
 	scratchFolder = "scratch"
+	// containersFolder holds their logs until those are in HDFS.
+	containersFolder = "containers"
 )
 
 // Lock is a process's exclusive hold on a data directory. The kernel releases it when the process dies.

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/hyrax-data/hyrax/internal/datadir"
@@ -19,6 +20,8 @@ import (
 
 // tutorialPort is where Hadoop's tutorials put the NameNode. Other programs use it too, so a node does without if it is taken.
 const tutorialPort = 9000
+
+var yarnPorts = []mesh.Port{mesh.YARN, mesh.Masters, mesh.Containers, mesh.YARNWeb, mesh.History}
 
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
@@ -52,11 +55,18 @@ func (n *Node) listen(ctx context.Context, peers []string, last mesh.Member) (me
 	return self, n.listenUnix(ctx)
 }
 
+// followsShuffle reports whether a port that was not moved takes a free number, because the node shares
+// its machine with another that runs jobs: it had to move the shuffle port for that.
+func (c *Config) followsShuffle(port mesh.Port) bool {
+	shuffle, moved := c.Ports[mesh.Shuffle]
+	return moved && shuffle != UsualPorts[mesh.Shuffle] && slices.Contains(yarnPorts, port)
+}
+
 // ports returns those that a node opens.
 func (c *Config) ports() []mesh.Port {
 	ports := []mesh.Port{mesh.Peer}
 	if c.Only == "" {
-		ports = append(ports, mesh.HDFS, mesh.Data, mesh.Web, mesh.Shuffle)
+		ports = append(append(ports, mesh.HDFS, mesh.Data, mesh.Web, mesh.Shuffle), yarnPorts...)
 	}
 	if c.ZooKeeper.TLS == nil || !c.ZooKeeper.TLSOnly {
 		ports = append(ports, mesh.ZooKeeper)
@@ -130,7 +140,7 @@ func ownAddress(preferred string) netip.Addr {
 
 func (n *Node) bind(ctx context.Context, ip netip.Addr, port mesh.Port, lastNumber int) (net.Listener, error) {
 	number, moved := n.config.Ports[port]
-	if !moved {
+	if !moved && !n.config.followsShuffle(port) {
 		number = UsualPorts[port]
 	}
 	at := func(number int) string { return netip.AddrPortFrom(ip, uint16(number)).String() }

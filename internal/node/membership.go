@@ -190,7 +190,7 @@ func (n *Node) startCluster(ctx context.Context) error {
 	if err := n.checkStanding(ctx, id.Members); err != nil {
 		return err
 	}
-	n.control, err = n.openGroup(replog.Config{Name: controlGroup, Machine: cluster.Machine{}, Version: cluster.CommandVersion, CacheSize: controlCacheSize})
+	n.control, err = n.openGroup(replog.Config{Name: controlGroup, Machine: controlMachine{}, Version: controlVersion, CacheSize: controlCacheSize})
 	if err != nil {
 		return err
 	}

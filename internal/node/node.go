@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/cluster"
+	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/dataflow"
 	"github.com/hyrax-data/hyrax/internal/hdfs/transfer"
 	"github.com/hyrax-data/hyrax/internal/mesh"
@@ -51,7 +51,7 @@ type Node struct {
 	listeners map[mesh.Port]net.Listener
 	socket    net.Listener
 	tutorial  net.Listener // nil unless the node has tutorialPort
-	clients   *rpc.Server  // calls from clients and tasks, on the HDFS port and the Unix socket
+	clients   *rpc.Server  // calls from clients and tasks, on the Unix socket and the ports of HDFS, YARN and history
 	mesh      *mesh.Node
 	control   *replog.Group
 	cluster   *cluster.Cluster
@@ -60,11 +60,13 @@ type Node struct {
 	embedded  *embedded // nil unless the node is embedded
 
 	// A node that is only ZooKeeper has none of these.
-	namespace *replog.Group
-	yarn      *yarn.Service
-	launcher  *launch.Launcher
-	dataflow  *dataflow.Service
-	datanodes transfer.Pool // for the node's own clients
+	namespace      *replog.Group
+	yarn           *yarn.Service
+	launcher       *launch.Launcher
+	dataflow       *dataflow.Service
+	runApp         func(*yarn.App)
+	sharedSettings conf.Settings // see locate.YARNFiles
+	datanodes      transfer.Pool // for the node's own clients
 
 	built, ready chan struct{} // closed once every service is there, and once the node first serves
 	readyOnce    sync.Once
@@ -102,23 +104,13 @@ func (n *Node) startHadoop(ctx context.Context) error {
 	if n.config.Only != "" {
 		return n.standInForHDFS(ctx)
 	}
-	return inTurn(ctx, n.startNameNode, n.startDataNode, n.startWeb, n.startTrash, n.startYARN, n.startDataflow)
+	return inTurn(ctx, n.startNameNode, n.startDataNode, n.startTrash, n.startYARN, n.startWeb)
 }
 
 func newNode(config Config) *Node {
 	n := &Node{config: config.withDefaults(), listeners: map[mesh.Port]net.Listener{}, built: make(chan struct{}), ready: make(chan struct{})}
 	n.ctx, n.stop = context.WithCancelCause(context.Background())
 	return n
-}
-
-func (n *Node) startYARN(context.Context) (err error) {
-	if n.launcher, err = launch.New(filepath.Join(n.config.Dir, scratchFolder)); err != nil {
-		return err
-	}
-	n.onClose(func() { n.logFailure("clear the scratch directory", n.launcher.Close()) })
-	n.yarn = yarn.Start(yarn.Config{Mesh: n.mesh, Group: n.control, Capacity: n.config.Capacity, Logger: n.log})
-	n.onClose(n.yarn.Close)
-	return nil
 }
 
 // open lets calls in. Being last, its closer runs first: clients see their connections end and try another node.
@@ -138,6 +130,7 @@ func (n *Node) open(context.Context) error {
 	n.onClose(n.clients.Close)
 	n.onClose(n.zookeeper.Close) // also now, so that its clients leave before the leadership does
 	if n.dataflow != nil {
+		n.yarn.Start(n.runApp)
 		n.onClose(n.dataflow.Drain)
 	}
 	n.serveZooKeeper()
@@ -146,7 +139,7 @@ func (n *Node) open(context.Context) error {
 	} else {
 		go n.clients.Serve(n.socket, gate)
 	}
-	for _, listener := range []net.Listener{n.listeners[mesh.HDFS], n.tutorial} {
+	for _, listener := range []net.Listener{n.listeners[mesh.HDFS], n.tutorial, n.listeners[mesh.YARN], n.listeners[mesh.History]} {
 		if listener != nil {
 			go n.clients.Serve(listener, gate)
 		}

@@ -53,7 +53,7 @@ func refused(t *testing.T, config Config, want string) {
 	}
 }
 
-func token(t *testing.T, n *Node, uses int, lifetime time.Duration) string {
+func joinToken(t *testing.T, n *Node, uses int, lifetime time.Duration) string {
 	t.Helper()
 	text, err := n.IssueToken(t.Context(), TokenRequest{Uses: uses, Lifetime: lifetime})
 	if err != nil {
@@ -80,7 +80,7 @@ func contents(t *testing.T, dir string) map[string]string {
 }
 
 func TestRefusedDirectoriesStayUntouched(t *testing.T) {
-	otherCluster := token(t, start(t, Config{Dir: t.TempDir()}), 1, time.Hour)
+	otherCluster := joinToken(t, start(t, Config{Dir: t.TempDir()}), 1, time.Hour)
 	edit := func(old, replacement string) func(string) error {
 		return func(dir string) error {
 			path := filepath.Join(dir, storeFolder, identityFile)
@@ -130,7 +130,7 @@ func TestLockedDirectoryAndBusyPort(t *testing.T) {
 	if _, err := tryStart(t, Config{Dir: first.config.Dir}); !errors.Is(err, daemon.ErrLocked) || !strings.Contains(err.Error(), "hyrax down") {
 		t.Errorf("a locked directory gave %v", err)
 	}
-	join := token(t, first, 1, time.Hour)
+	join := joinToken(t, first, 1, time.Hour)
 	ports := FreePorts()
 	ports[mesh.Data] = first.self.Ports[mesh.Data]
 	second := Config{Dir: t.TempDir(), Ports: ports, Join: join}
@@ -245,9 +245,9 @@ func TestMkdirTheMomentThatThePortOpens(t *testing.T) {
 
 func TestJoining(t *testing.T) {
 	first := start(t, Config{Dir: t.TempDir()})
-	once := token(t, first, 1, time.Hour)
+	once := joinToken(t, first, 1, time.Hour)
 	refused(t, Config{Dir: t.TempDir(), Join: once[:len(once)-3]}, "not a whole join token")
-	refused(t, Config{Dir: t.TempDir(), Join: token(t, first, 1, time.Nanosecond)}, "used or has expired")
+	refused(t, Config{Dir: t.TempDir(), Join: joinToken(t, first, 1, time.Nanosecond)}, "used or has expired")
 
 	second := start(t, Config{Dir: t.TempDir(), Join: " " + once[:40] + "\r\n" + once[40:] + "\n"})
 	if status := second.Status(); len(status.HDFS) != 2 || second.Health(t.Context()).Voters != 1 || status.Cluster != first.Status().Cluster {
@@ -255,7 +255,7 @@ func TestJoining(t *testing.T) {
 	}
 	refused(t, Config{Dir: t.TempDir(), Join: once}, "used or has expired")
 
-	twice := token(t, second, 2, time.Hour)
+	twice := joinToken(t, second, 2, time.Hour)
 	third := start(t, Config{Dir: t.TempDir(), Join: twice})
 	fourth := start(t, Config{Dir: t.TempDir(), Join: twice})
 	if health := fourth.Health(t.Context()); health.Nodes != 4 || health.Voters != 3 || len(health.Silent) != 0 {
@@ -268,7 +268,7 @@ func TestJoining(t *testing.T) {
 	moved := third.config
 	moved.Listen = loopback.Next()
 	third = start(t, moved)
-	token(t, fourth, 1, time.Hour)
+	joinToken(t, fourth, 1, time.Hour)
 	if silent := third.Health(t.Context()).Silent; len(silent) != 1 || silent[0] != first.self.Address(mesh.HDFS) {
 		t.Errorf("with the founder down, the silent voters are %v", silent)
 	}

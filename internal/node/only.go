@@ -13,6 +13,8 @@ import (
 	"github.com/hyrax-data/hyrax/internal/hdfs/admin"
 	"github.com/hyrax-data/hyrax/internal/hdfs/hdfspb"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/yarn/history/historypb"
+	"github.com/hyrax-data/hyrax/internal/yarn/yarnpb"
 )
 
 // OnlyZooKeeper is the Config.Only of a node that is part of an ensemble and nothing else.
@@ -39,7 +41,7 @@ func (n *Node) checkOnly(id *identity) error {
 
 // standInForHDFS lists the members for `hyrax admin nodes`, and tells other tools why they get nothing here.
 func (n *Node) standInForHDFS(context.Context) error {
-	for _, protocol := range []string{hdfspb.ClientProtocol, hdfspb.HAServiceProtocol, admin.Protocol, jobclient.Protocol} {
+	for _, protocol := range []string{hdfspb.ClientProtocol, hdfspb.HAServiceProtocol, admin.Protocol, jobclient.Protocol, yarnpb.ClientProtocol, yarnpb.NativeProtocol, historypb.Protocol} {
 		n.clients.HandleProtocol(protocol, func(context.Context, string, []byte) ([]byte, error) {
 			return nil, rpc.Errorf(rpc.ClassIO, "this cluster was made with --only zookeeper, so it has no HDFS and runs no jobs. "+
 				"For those, give --data or HYRAX_DATA another directory")

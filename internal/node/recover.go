@@ -144,8 +144,8 @@ func (n *Node) refound(id identity, from *backup.File, done *Recovered) error {
 		end := new(replog.Mark)
 		switch name {
 		case controlGroup:
-			r.Machine, r.Version = cluster.Machine{}, cluster.CommandVersion
-			r.First = func(tx *replog.Tx) error { return cluster.Machine{}.StartEpoch(tx, self) }
+			r.Machine, r.Version = controlMachine{}, controlVersion
+			r.First = func(tx *replog.Tx) error { return controlMachine{}.startEpoch(tx, self) }
 		case namespaceGroup:
 			r.Machine, r.Version, r.First, end = namenode.Machine{}, namenode.CommandVersion, namenode.Machine{}.StartEpoch, &done.End
 		case treeGroup:

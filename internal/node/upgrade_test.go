@@ -165,7 +165,7 @@ func TestRecoveryOfAnOldCluster(t *testing.T) {
 		expectOldFile(t, survivor)
 		openSession(t, survivor).create("/new", wire.Persistent)
 		config := c.config(2)
-		config.Join = token(t, survivor, 1, time.Hour)
+		config.Join = joinToken(t, survivor, 1, time.Hour)
 		openSession(t, start(t, config)).expect(wire.OK, "/new")
 	}
 }

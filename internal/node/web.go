@@ -20,16 +20,14 @@ import (
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/rpc"
 	"github.com/hyrax-data/hyrax/internal/web"
+	"github.com/hyrax-data/hyrax/internal/yarn/rest"
 )
 
 func (n *Node) startWeb(context.Context) error {
 	files := &webhdfs.Handler{NameNode: n.callerAs, Client: n.clientWith}
-	hostname, _ := os.Hostname() // without it, fewer names are known
-	server := web.Serve(n.listeners[mesh.Web], web.Config{
-		Gate:  auth.NewGate(n.keys, uint32(os.Geteuid()), n.config.Trust),
-		Hosts: []string{hostname, n.config.AdvertisedHost}, Logger: n.log,
+	n.serveHTTP(mesh.Web,
 		// A ServeMux would redirect paths that are not clean, and HDFS has its own rules for those.
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch path := r.URL.Path; {
 			case path == webhdfs.Prefix || strings.HasPrefix(path, webhdfs.Prefix+"/"):
 				files.ServeHTTP(w, r)
@@ -41,9 +39,18 @@ func (n *Node) startWeb(context.Context) error {
 				http.Error(w, "This Hyrax node serves "+webhdfs.Prefix+"/PATH?op=OPERATION, /fsck and /jmx.", http.StatusNotFound)
 			}
 		}),
+	)
+	n.serveHTTP(mesh.YARNWeb, &rest.Handler{Caller: n.callerAs})
+	return nil
+}
+
+func (n *Node) serveHTTP(port mesh.Port, handler http.Handler) {
+	hostname, _ := os.Hostname() // without it, fewer names are known
+	server := web.Serve(n.listeners[port], web.Config{
+		Gate:  auth.NewGate(n.keys, uint32(os.Geteuid()), n.config.Trust),
+		Hosts: []string{hostname, n.config.AdvertisedHost}, Logger: n.log, Handler: handler,
 	})
 	n.onClose(server.Close)
-	return nil
 }
 
 // serveFsck takes the caller's name from the parameter that Apache's fsck sends.

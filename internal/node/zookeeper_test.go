@@ -109,7 +109,7 @@ func TestRestoreAndRecoveryEndSessionsAndRaiseZxids(t *testing.T) {
 func TestRecoveryMindsANewerTree(t *testing.T) {
 	t.Parallel()
 	first := start(t, Config{Dir: t.TempDir(), Only: OnlyZooKeeper})
-	nodes, join := []*Node{first}, token(t, first, 2, time.Hour)
+	nodes, join := []*Node{first}, joinToken(t, first, 2, time.Hour)
 	for range 2 {
 		nodes = append(nodes, start(t, Config{Dir: t.TempDir(), Only: OnlyZooKeeper, Join: join}))
 	}
@@ -124,7 +124,7 @@ func TestRecoveryMindsANewerTree(t *testing.T) {
 	_, err := Recover(t.Context(), first.config, Recovery{})
 	must(t, err)
 	first = start(t, first.config)
-	rejoined := start(t, Config{Dir: nodes[2].config.Dir, Join: token(t, first, 1, time.Hour)})
+	rejoined := start(t, Config{Dir: nodes[2].config.Dir, Join: joinToken(t, first, 1, time.Hour)})
 	openSession(t, rejoined).expect(wire.OK, "/later")
 }
 
@@ -149,7 +149,7 @@ func TestUnlikeNodesAreRefused(t *testing.T) {
 		}
 	}
 	refused(t, Config{Dir: t.TempDir(), Only: "hdfs"}, "Give --only zookeeper")
-	toFull, toAlone := token(t, full, 1, time.Hour), token(t, alone, 1, time.Hour)
+	toFull, toAlone := joinToken(t, full, 1, time.Hour), joinToken(t, alone, 1, time.Hour)
 	refused(t, Config{Dir: t.TempDir(), Join: toFull, Only: OnlyZooKeeper}, "Leave out --only")
 	refused(t, Config{Dir: t.TempDir(), Join: toAlone}, "Add --only zookeeper")
 	start(t, Config{Dir: t.TempDir(), Join: toAlone, Only: OnlyZooKeeper}) // the refusal did not spend the token

@@ -19,6 +19,8 @@ import (
 const (
 	// EngineGroup holds the counters that the engine itself keeps.
 	EngineGroup = "Dataflow"
+	// FrameworkGroup holds the counters that MapReduce has in common with Hadoop's.
+	FrameworkGroup = "Map-Reduce Framework"
 	// MinMemoryMB is the smallest task: an executor needs about half of it for itself.
 	MinMemoryMB = 64
 

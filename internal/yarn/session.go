@@ -2,12 +2,11 @@ package yarn
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/mesh"
 	"github.com/hyrax-data/hyrax/internal/wait"
+	"github.com/hyrax-data/hyrax/internal/yarn/manager"
 )
 
 const (
@@ -35,7 +34,7 @@ func (s *Service) runSession() error {
 		return err
 	}
 	go s.cancelWhenReplaced(ctx, leader, cancel)
-	stream, err := s.config.Mesh.Dial(ctx, leader, sessionService)
+	stream, err := s.config.Mesh.Dial(ctx, leader, manager.SessionService)
 	if err != nil {
 		return err
 	}
@@ -53,41 +52,36 @@ func (s *Service) cancelWhenReplaced(ctx context.Context, leader mesh.ID, cancel
 	}
 }
 
-func (s *Service) beginSession() *mesh.Outbox[update] {
+func (s *Service) beginSession() *mesh.Outbox[manager.Update] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.session = new(mesh.Outbox[update])
+	s.session = new(mesh.Outbox[manager.Update])
 	for _, a := range s.apps {
-		s.send(a.opening())
-		for _, id := range slices.Sorted(maps.Keys(a.containers)) {
-			s.send(update{App: a.id, Container: new(*a.containers[id])})
-		}
+		a.open()
 	}
-	s.send(update{Offer: &s.config.Capacity})
+	s.send(manager.Update{Offer: new(s.offer)})
 	return s.session
 }
 
 func (s *Service) endSession() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.session = nil
-	if s.view != nil {
-		s.view, s.viewed = nil, make(chan struct{})
-	}
+	s.session, s.view = nil, nil
 }
 
-func (s *Service) receive(notices []notice) bool {
+func (s *Service) receive(notices []manager.Notice) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, n := range notices {
-		if n.View != nil {
-			if s.view == nil {
-				close(s.viewed)
-			}
+		switch a := s.apps[n.Attempt]; {
+		case n.View != nil:
 			s.view = n.View
-		}
-		if n.Event != nil && s.apps[n.Event.App] != nil {
-			s.apps[n.Event.App].note(*n.Event)
+			s.viewed.Broadcast()
+		case n.Run != nil:
+			a = s.adopt(n.Run)
+			s.running.Go(func() { s.run(a) })
+		case a != nil:
+			a.take(n)
 		}
 	}
 	return true

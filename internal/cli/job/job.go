@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/hyrax-data/hyrax/internal/cli/jobinfo"
 	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
@@ -78,6 +79,9 @@ func Main(ctx context.Context, env tool.Env, args []string) int {
 	if isHelp(args[0]) || args[0] == "help" {
 		printJobs(env.Stdout)
 		return 0
+	}
+	if jobinfo.Handles(args[0]) {
+		return jobinfo.Run(ctx, env, args)
 	}
 	if args[0] == "empty" {
 		return report(env, args[0], runEmpty(ctx, env, args[1:]))
@@ -162,6 +166,8 @@ func printJobs(w io.Writer) {
 	for _, c := range commands() {
 		fmt.Fprintf(w, "  %-13s %s\n", c.name, c.summary)
 	}
+	fmt.Fprint(w, "\nFor a job that has been submitted, native or Java:\n")
+	jobinfo.PrintCommands(w)
 	fmt.Fprint(w, genericHelp, "\nExample: hyrax job wordcount file:README.md\nSee `hyrax job NAME -help` for a job's arguments.\n")
 }
 

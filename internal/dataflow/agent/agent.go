@@ -39,6 +39,8 @@ type Config struct {
 	Launcher *launch.Launcher
 	// Shuffle is the node's shuffle port. The agent closes it.
 	Shuffle net.Listener
+	// MapOutput serves the shuffle of Apache's MapReduce on the same port.
+	MapOutput http.Handler
 	// HDFS is the address at which tasks reach the cluster.
 	HDFS   string
 	Logger *slog.Logger
@@ -66,6 +68,7 @@ func Start(config Config) *Agent {
 	a.builtin = &pool{path: binary, mode: task.ModeBuiltin, dir: "/"}
 	routes := http.NewServeMux()
 	routes.Handle("GET "+shuffle.Path, shuffle.Handler(a.findOutput))
+	routes.Handle("/mapOutput", config.MapOutput)
 	a.http = &http.Server{
 		Handler: routes, ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelDebug),

@@ -71,7 +71,7 @@ func (d *Display) Show(status *Status) {
 	case d.width > 0 && !d.muted && !status.Ended:
 		const cells = 24
 		full := int(fraction * cells)
-		bar := []rune("[" + strings.Repeat("=", full) + strings.Repeat(" ", cells-full) + "]" + line + "  " + printable(status.Message))
+		bar := []rune("[" + strings.Repeat("=", full) + strings.Repeat(" ", cells-full) + "]" + line + "  " + Printable(status.Message))
 		fmt.Fprint(d.log, "\r", string(bar[:min(len(bar), d.width-1)]), "\x1b[K")
 		d.drawn = true
 	}
@@ -89,7 +89,8 @@ func summarize(status *Status) (line string, fraction float64) {
 	return line, min(max(fraction, 0), 1)
 }
 
-func printable(s string) string {
+// Printable keeps text that a job chose from steering the terminal, or taking more than a line.
+func Printable(s string) string {
 	return strings.Map(func(r rune) rune { return max(r, ' ') }, s)
 }
 
@@ -138,9 +139,9 @@ func (d *Display) Finish(status *Status) {
 	fmt.Fprintf(&text, "Job %s completed successfully in %v\nCounters: %d\n", status.Job, time.Since(d.started).Round(time.Millisecond), len(status.Counters))
 	for i, counter := range status.Counters {
 		if i == 0 || counter.Group != status.Counters[i-1].Group {
-			fmt.Fprintf(&text, "\t%s\n", printable(counter.Group))
+			fmt.Fprintf(&text, "\t%s\n", Printable(counter.Group))
 		}
-		fmt.Fprintf(&text, "\t\t%s=%d\n", printable(counter.Name), counter.Value)
+		fmt.Fprintf(&text, "\t\t%s=%d\n", Printable(counter.Name), counter.Value)
 	}
 	fmt.Fprint(d.log, text.String())
 }

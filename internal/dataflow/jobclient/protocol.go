@@ -29,7 +29,7 @@ const Lease = 2 * time.Minute
 
 // A Ref names a job. Every request about one embeds it.
 type Ref struct {
-	Node string // where its supervisor runs
+	Node string // where it was submitted
 	Job  string
 }
 
@@ -77,6 +77,14 @@ type Status struct {
 	Retries  int    // how many attempts have failed or been interrupted
 	Retried  string // what happened to the last of them
 	Counters []task.Counter
+}
+
+// Fraction returns how much of the job is done, with each stage counting alike.
+func (s *Status) Fraction() (done float32) {
+	for _, stage := range s.Stages {
+		done += float32(stage.Fraction) / float32(len(s.Stages))
+	}
+	return done
 }
 
 // StageStatus is how far a stage has come.

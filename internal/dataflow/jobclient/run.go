@@ -52,7 +52,7 @@ func Run(ctx context.Context, caller rpc.Caller, s Submission) (*Status, error) 
 	})
 	err = group.Wait()
 	if _, unreachable := errors.AsType[*rpc.UnreachableError](err); unreachable {
-		return nil, fmt.Errorf("lost touch with %s: %w", job.Job, err)
+		return nil, fmt.Errorf("lost touch with %s, which may go on: see `hyrax job status %[1]s` later: %w", job.Job, err)
 	}
 	closeErr := job.Close(ctx)
 	switch {

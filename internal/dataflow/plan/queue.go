@@ -26,3 +26,11 @@ func (j *Job) SetQueue(settings conf.Settings) error {
 	}
 	return nil
 }
+
+// PriorityName returns Hadoop's name for a priority.
+func PriorityName(priority int) string {
+	if priority < 0 || priority >= len(priorities) {
+		return "UNDEFINED_PRIORITY"
+	}
+	return priorities[priority]
+}

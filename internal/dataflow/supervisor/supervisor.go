@@ -98,7 +98,12 @@ type Job struct {
 }
 
 // New returns a job with no stages.
-func New() *Job { return &Job{attempts: map[uint64]*task{}} }
+func New() *Job { return NewAfter(0) }
+
+// NewAfter is New for a job whose attempts are numbered from above lastAttempt.
+func NewAfter(lastAttempt uint64) *Job {
+	return &Job{attempts: map[uint64]*task{}, lastAttempt: lastAttempt}
+}
 
 // Actions returns what has to be done since the last call, in order.
 func (j *Job) Actions() []Action {
@@ -220,6 +225,14 @@ func (j *Job) Failed(attempt uint64, reason string) {
 		return
 	}
 	j.restart(t)
+}
+
+// Preempted says that an attempt's slot was taken away, which may happen any number of times.
+func (j *Job) Preempted(attempt uint64, reason string) {
+	j.dropBackup(j.findBackup(attempt))
+	if t := j.find(attempt, running); t != nil && !j.failIfCommitting(t, reason) {
+		j.restart(t)
+	}
 }
 
 // InputLost says that an attempt could not read the output of source.

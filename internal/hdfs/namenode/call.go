@@ -14,37 +14,12 @@ import (
 	"github.com/hyrax-data/hyrax/internal/rpc"
 )
 
-// forwarded is a client's call on its way from its entry node to the leader.
-type forwarded struct {
-	Call             rpc.Call
-	Protocol, Method string
-	Request          []byte
-}
-
-var forwardMethod = rpc.Native[forwarded, []byte]("hyrax.hdfs.NameNode", "forward")
-
-// entryKey holds, in a context, the node that took a call, if that is another.
-type entryKey struct{}
-
 func (s *service) forward(ctx context.Context, protocol, method string, request []byte) (response []byte, err error) {
 	err = s.Group.AtLeader(ctx, func(ctx context.Context, leader mesh.ID) (err error) {
-		if leader == s.Mesh.Self() {
-			response, err = s.handlers.Invoke(ctx, protocol, method, request)
-			return err
-		}
-		answer, err := forwardMethod.Call(ctx, s.Mesh.To(leader), &forwarded{rpc.CallFrom(ctx), protocol, method, request})
-		if err == nil {
-			response = *answer
-		}
+		response, err = s.relay.Invoke(ctx, leader, protocol, method, request)
 		return err
 	})
 	return response, toJava(err)
-}
-
-func (s *service) takeForwarded(ctx context.Context, f *forwarded) (*[]byte, error) {
-	ctx = context.WithValue(ctx, entryKey{}, mesh.CallerOf(ctx))
-	response, err := s.handlers.Invoke(rpc.WithCall(ctx, f.Call), f.Protocol, f.Method, f.Request)
-	return &response, err
 }
 
 // call is one piece of work at the leader, for a client or for the leader itself.
@@ -70,10 +45,7 @@ func serve[Req, Resp any](s *service, on *rpc.Server, method rpc.Method[Req, Res
 
 // callOf returns the client's call that ctx holds.
 func (t *term) callOf(ctx context.Context) *call {
-	c := &call{term: t, ctx: ctx, client: rpc.CallFrom(ctx), entry: t.Mesh.Self()}
-	if entry, ok := ctx.Value(entryKey{}).(mesh.ID); ok {
-		c.entry = entry
-	}
+	c := &call{term: t, ctx: ctx, client: rpc.CallFrom(ctx), entry: t.Mesh.EntryOf(ctx)}
 	c.user = access.User{Name: c.client.Principal.User, Groups: c.client.Principal.Groups, Super: c.client.Principal.Super}
 	return c
 }

@@ -61,6 +61,7 @@ type service struct {
 	Config
 	// handlers holds the calls that the leader answers. It has no listener.
 	handlers *rpc.Server
+	relay    *mesh.Relay
 	racks    *topology.Script
 	term     atomic.Pointer[term]
 	// termStarted is closed, and replaced, whenever term is.
@@ -83,7 +84,7 @@ func Start(config Config) {
 	s.serveCommits()
 	s.serveDataNodes()
 	s.serveConstants()
-	forwardMethod.Handle(s.Mesh.Server(), s.takeForwarded)
+	s.relay = mesh.NewRelay(s.Mesh, "hyrax.hdfs.NameNode", s.handlers)
 	for _, protocol := range []string{hdfspb.ClientProtocol, commit.Protocol, admin.Protocol} {
 		s.handlers.HandleProtocol(protocol, refuseMethod)
 		s.Clients.HandleProtocol(protocol, func(ctx context.Context, method string, request []byte) ([]byte, error) {

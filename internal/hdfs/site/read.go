@@ -39,6 +39,9 @@ type Files struct {
 	BackupDirs       []string
 	BackupEvery      time.Duration
 	MemoryMB, VCores int // for tasks
+	// Dir and All are the directory and all of its settings, for the services that read their own.
+	Dir string
+	All conf.Settings
 
 	// Unneeded lists the keys that mean nothing to a node. Notes are sentences that the operator should read.
 	Unneeded, Notes []string
@@ -60,13 +63,12 @@ func Read(dir string) (Files, error) {
 // A reader takes keys out of left as it uses them, and gathers what is wrong.
 type reader struct {
 	Files
-	dir      string
 	left     conf.Settings
 	problems []error
 }
 
 func interpret(dir string, settings conf.Settings) (Files, error) {
-	r := &reader{Settings: Default, Ports: map[mesh.Port]int{}, dir: dir, left: maps.Clone(settings)}
+	r := &reader{Settings: Default, Ports: map[mesh.Port]int{}, Dir: dir, All: settings, left: maps.Clone(settings)}
 	r.addresses()
 	r.directories()
 	r.layout()
@@ -117,6 +119,18 @@ func (r *reader) addresses() {
 	r.BindHost = r.text("dfs.namenode.rpc-bind-host")
 	r.port(mesh.Web, "dfs.namenode.http-address")
 	r.port(mesh.Data, "dfs.datanode.address")
+	manager := "" // every node is one, so here too the hosts choose nothing
+	if ids := conf.SplitList(r.text("yarn.resourcemanager.ha.rm-ids")); len(ids) > 0 {
+		manager = "." + ids[0]
+	}
+	for key, port := range map[string]mesh.Port{
+		"yarn.resourcemanager.address" + manager: mesh.YARN, "yarn.resourcemanager.scheduler.address" + manager: mesh.Masters,
+		"yarn.resourcemanager.webapp.address" + manager: mesh.YARNWeb, "yarn.nodemanager.address": mesh.Containers, "mapreduce.jobhistory.address": mesh.History,
+	} {
+		if address := r.text(key); address != "" { // whose host may refer to a setting with a default of Apache's
+			_, r.Ports[port] = r.hostPort(key, regexp.MustCompile(`\$\{.*}`).ReplaceAllString(address, "0.0.0.0"), -1)
+		}
+	}
 }
 
 func (r *reader) port(name mesh.Port, key string) (host string) {
@@ -186,7 +200,7 @@ func (r *reader) file(key string) string {
 	if name == "" || filepath.IsAbs(name) {
 		return name
 	}
-	return filepath.Join(r.dir, name)
+	return filepath.Join(r.Dir, name)
 }
 
 func (r *reader) layout() {

@@ -31,6 +31,7 @@ func TestRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		files, err := Read(dir)
+		files.Dir, files.All = "", nil // they only repeat the input
 		return files, dir, err
 	}
 	usual, _, _ := read("")

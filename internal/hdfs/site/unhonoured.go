@@ -27,7 +27,11 @@ var rules = []rule{
 	{"hadoop.http.staticuser.user", "dr.who", "a web request never gets a name by default", true},
 
 	{"hadoop.security.authentication hadoop.http.authentication.type", "simple", noKerberos, false},
-	{"hadoop.security.authorization yarn.acl.enable mapreduce.cluster.acls.enabled", "false", "Hyrax has no access lists for services and queues", false},
+	{"hadoop.security.authorization", "false", "Hyrax has no access lists for services", false},
+	{"yarn.http.policy mapreduce.jobhistory.http.policy", "HTTP_ONLY", noEncryption, false},
+	{"yarn.node-labels.enabled yarn.federation.enabled yarn.resourcemanager.reservation-system.enable", "false", "use queues to divide the cluster", false},
+	{"yarn.resource-types", "", "the only resources are memory and cores", false},
+	{"yarn.resourcemanager.nodes.include-path yarn.resourcemanager.nodes.exclude-path", "", "every member runs containers while it is healthy", false},
 	{"dfs.cluster.administrators", "*", "the node's owner and root administer it", false},
 	{"hadoop.rpc.protection dfs.data.transfer.protection", "authentication", noEncryption, false},
 	{"dfs.encrypt.data.transfer dfs.https.enable hadoop.ssl.enabled", "false", noEncryption, false},

@@ -23,6 +23,9 @@ const (
 	exceptions = "org.apache.hadoop.yarn.exceptions."
 )
 
+// Anywhere is the place of a request that counts the containers wanted in all.
+const Anywhere = "*"
+
 // A container's exit statuses that are not its program's. Masters decide by them whom to blame.
 const (
 	ExitInvalid         = -1000 // it has not ended
@@ -49,6 +52,7 @@ var (
 	GetApplicationAttempts      = rpc.Proto[GetApplicationAttemptsRequestProto, GetApplicationAttemptsResponseProto](ClientProtocol, "getApplicationAttempts")
 	GetContainerReport          = rpc.Proto[GetContainerReportRequestProto, GetContainerReportResponseProto](ClientProtocol, "getContainerReport")
 	GetContainers               = rpc.Proto[GetContainersRequestProto, GetContainersResponseProto](ClientProtocol, "getContainers")
+	SignalContainer             = rpc.Proto[SignalContainerRequestProto, SignalContainerResponseProto](ClientProtocol, "signalToContainer")
 	GetClusterMetrics           = rpc.Proto[GetClusterMetricsRequestProto, GetClusterMetricsResponseProto](ClientProtocol, "getClusterMetrics")
 	GetClusterNodes             = rpc.Proto[GetClusterNodesRequestProto, GetClusterNodesResponseProto](ClientProtocol, "getClusterNodes")
 	GetQueueInfo                = rpc.Proto[GetQueueInfoRequestProto, GetQueueInfoResponseProto](ClientProtocol, "getQueueInfo")

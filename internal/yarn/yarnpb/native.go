@@ -21,4 +21,5 @@ type ClusterOverview struct {
 	Capacity scheduler.Resource
 	Apps     map[YarnApplicationStateProto]int
 	Queues   scheduler.QueueInfo // the root, which also gives the policy and the totals in use
+
 }
