@@ -207,7 +207,7 @@ func (a *App) open() {
 	}
 	a.send(manager.Update{Open: opening})
 	a.sendHoldings()
-	if a.status.Version > a.stored {
+	if a.status.Version > 0 {
 		a.sendStatus()
 	}
 }

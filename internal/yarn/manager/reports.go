@@ -51,7 +51,7 @@ func (c *call) report(a *app) *yarnpb.ApplicationReportProto {
 		report.Host, report.RpcPort, report.TrackingUrl, report.OriginalTrackingUrl = &endpoint.Host, &endpoint.Port, &endpoint.URL, &endpoint.URL
 	}
 	// The token starts programs under the submitter's account, so the same name is not enough.
-	if a.Kind == store.Unmanaged && a.home != nil && a.unsaved == 0 && c.client.Principal.SameAccount(a.Submitter) {
+	if a.Kind == store.Unmanaged && a.version > 0 && c.client.Principal.SameAccount(a.Submitter) {
 		report.AmRmToken = token.Proto(token.ForManager(c.Keys, a.AttemptID()))
 	}
 	return report

@@ -63,6 +63,8 @@ func (s *Service) Run(app *yarn.App) {
 		m.fail(false, "cannot read its submission: %v", err)
 	} else if app.Record.Kind == store.Managed {
 		m.launch()
+	} else {
+		_ = app.Keep(s.ctx, nil) // the manager hands its token out once it hears from here; a dismissal is also an event
 	}
 	select {
 	case ending := <-m.ending:
