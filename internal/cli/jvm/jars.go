@@ -33,8 +33,13 @@ const examples = "hadoop-mapreduce-examples"
 
 var versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+[\w.-]*$`)
 
+// pom imports Hadoop's own choice of versions, since Maven would pick libraries that do not work together.
 func pom(artifacts, version string) []byte {
-	text := []byte("<project><modelVersion>4.0.0</modelVersion><groupId>hyrax</groupId><artifactId>jars</artifactId><version>1</version><dependencies>\n" + lz4)
+	text := fmt.Appendf(nil, `<project><modelVersion>4.0.0</modelVersion><groupId>hyrax</groupId><artifactId>jars</artifactId><version>1</version>
+<dependencyManagement><dependencies>
+<dependency><groupId>%s</groupId><artifactId>hadoop-project</artifactId><version>%s</version><type>pom</type><scope>import</scope></dependency>
+</dependencies></dependencyManagement><dependencies>
+%s`, apacheGroup, version, lz4)
 	for artifact := range strings.FieldsSeq(artifacts) {
 		text = fmt.Appendf(text, "\n<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>", apacheGroup, artifact, version)
 	}

@@ -77,6 +77,7 @@ func TestFailuresAreExplained(t *testing.T) {
 	type launchContext = yarnpb.ContainerLaunchContextProto
 	for want, given := range map[string]any{
 		"exit code 3.|\n4999\n5000\n":          `seq 5000 >&2; exit 3`,
+		"syslog :\n2 3 FATAL last\ncause\n":    `printf '1 2 ERROR first\n2 3 FATAL last\ncause\n3 4 INFO bye\n' >$LOG_DIRS/syslog; false`,
 		"exit code 137.":                       `kill -9 $$`,
 		"exit code 127.|/no/jdk|Install a JDK": `$JAVA_HOME/bin/java`,
 		"hyrax jars":                           `echo Error: Could not find or load main class org.apache.hadoop.mapreduce.v2.app.MRAppMaster >&2; false`,

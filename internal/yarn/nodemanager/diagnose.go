@@ -3,14 +3,16 @@ package nodemanager
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/hyrax-data/hyrax/internal/yarn/jvmhome"
 )
 
 const (
-	tailSize = 4 << 10
-	maxTails = 3
+	tailSize   = 4 << 10
+	maxTails   = 3
+	syslogTail = 64 << 10
 
 	// What a shell exits with if it cannot run a command, or cannot find it.
 	exitCannotRun, exitNotFound = 126, 127
@@ -20,7 +22,10 @@ const (
 func (r *run) diagnose(status int) string {
 	var tails []string
 	for file, content := range r.dirs.logs.files(r.grant.ID) {
-		if file.Size == 0 || file.Name != prelaunchErr && !strings.Contains(file.Name, "stderr") || len(tails) == maxTails {
+		if file.Name == "syslog" {
+			tails = append(tails, lastError(io.NewSectionReader(content, max(file.Size-syslogTail, 0), syslogTail))...)
+		}
+		if file.Size == 0 || file.Name != prelaunchErr && !strings.Contains(file.Name, "stderr") || len(tails) >= maxTails {
 			continue
 		}
 		tail, _ := io.ReadAll(io.NewSectionReader(content, max(file.Size-tailSize, 0), tailSize))
@@ -28,6 +33,18 @@ func (r *run) diagnose(status int) string {
 	}
 	errors := strings.Join(tails, "")
 	return fmt.Sprintf("Container exited with a non-zero exit code %d. %s\n%s", status, r.remedy(status, errors), errors)
+}
+
+var loggedError = regexp.MustCompile(`(?m)^\S+ \S+ (ERROR|FATAL) .*(\n\D.*){0,2}`)
+
+// lastError finds why a JVM of MapReduce's gave up, which it writes to its syslog and not to stderr.
+func lastError(syslog io.Reader) []string {
+	text, _ := io.ReadAll(syslog)
+	found := loggedError.FindAll(text, -1)
+	if len(found) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("Last error in syslog :\n%.1000s\n", strings.ToValidUTF8(strings.TrimSpace(string(found[len(found)-1])), "?"))}
 }
 
 func (r *run) remedy(status int, errors string) string {
