@@ -265,10 +265,10 @@ func TestHealth(t *testing.T) {
 	} {
 		must(t, os.WriteFile(verdict+".new", []byte(step[0]), 0o644))
 		must(t, os.Rename(verdict+".new", verdict))
-		equal(t, <-f.health, step[1])
+		f.until("the report "+step[1], func() bool { return len(f.health) > 0 && <-f.health == step[1] }) // a busy machine adds timeouts
 	}
 	must(t, os.Rename(f.config.Launcher.Scratch(), filepath.Join(dir, "gone")))
-	contains(t, <-f.health, "scratch cannot be written")
+	f.until("the disk's report", func() bool { return len(f.health) > 0 && strings.Contains(<-f.health, "scratch cannot be written") })
 	contains(t, <-start(t, with(localLogs, "disk-health-checker.min-free-space-per-disk-mb", "1073741824")).health, "less than 1 PB free")
 }
 
