@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -85,6 +87,9 @@ func writeLinks(home string, names map[string]string) error {
 func writeHome(dir string) error {
 	// Hadoop 1 has its scripts in bin, and its settings in conf.
 	err := writeLinks(dir, map[string]string{filepath.Join(dir, "bin"): linkedCommands + " " + linkedScripts, filepath.Join(dir, "sbin"): linkedScripts})
+	if err == nil {
+		err = writeStreamingJar(dir)
+	}
 	if err != nil || confBeside(dir) != "" {
 		return err
 	}
@@ -101,6 +106,16 @@ func writeHome(dir string) error {
 		return err
 	}
 	return nil
+}
+
+// writeStreamingJar is for scripts and tools that look for the file. `hadoop jar` goes by its name alone.
+func writeStreamingJar(home string) error {
+	dir := filepath.Join(home, "share", "hadoop", "tools", "lib")
+	if entries, _ := os.ReadDir(dir); slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), "hadoop-streaming") }) {
+		return nil
+	}
+	var empty bytes.Buffer
+	return errors.Join(zip.NewWriter(&empty).Close(), replaceFile(filepath.Join(dir, "hadoop-streaming.jar"), empty.Bytes(), 0o644))
 }
 
 func confBeside(home string) string {

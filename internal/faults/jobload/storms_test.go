@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -144,6 +145,7 @@ func TestStorms(t *testing.T) {
 				t.Errorf("%s holds %.200q (%v). Its client heard %v, and its record is %v", out, got, err, told, reports[out])
 			case got == "":
 				absent.Add(1)
+				t.Logf("REASON %.110s", regexp.MustCompile(`\d+`).ReplaceAllString(fmt.Sprint(told), ""))
 			default:
 				if whole.Add(1); reports[out].CurrentApplicationAttemptId.GetAttemptId() > 1 {
 					resumed.Add(1)

@@ -32,6 +32,8 @@ import (
 const (
 	// settleTime is how long a new manager waits for missing nodes before it grants, refuses or loses anything.
 	settleTime = 2 * time.Second
+	// reconnectTime is how long a node has to open another session before it is lost. The fault may be this node's own.
+	reconnectTime = time.Second
 	// homePatience is how long it waits before it also starts their applications again elsewhere.
 	homePatience = 5 * time.Second
 )

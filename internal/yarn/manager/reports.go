@@ -77,7 +77,7 @@ func (m *manager) diagnostics(a *app) string {
 		return a.Kill
 	case m.Passive && a.home == nil:
 		return "It resumes once the node is started with `hyrax up`."
-	case len(m.core.Nodes()) == 0:
+	case m.capacity() == scheduler.Resource{}:
 		return "It waits for a node that can run containers" + m.problems()
 	case waiting != "":
 		return "It waits for " + waiting

@@ -2,7 +2,6 @@ package manager
 
 import (
 	"context"
-	"maps"
 	"net"
 	"slices"
 	"time"
@@ -19,7 +18,7 @@ type session struct {
 	cancel context.CancelFunc
 	// opening holds the updates that precede the offer, so that the core takes a node's state in one step.
 	opening []Update
-	offer   *Offer
+	offer   *Offer // nil before the first, and once the stream has ended
 	apps    map[yarnpb.AttemptID]*app // whose home it is
 }
 
@@ -37,31 +36,47 @@ func (m *manager) converse(stream net.Conn) {
 	m.update(func() {
 		if m.sessions[s.node] == s {
 			m.Logger.Info("a node stopped taking tasks", "node", s.node.String(), "reason", err)
-			m.close(s)
-			m.giveUpOnHomes(func(id mesh.ID) bool { return id == s.node })
+			m.suspend(s)
+			m.after(reconnectTime, func() { m.lose(s) })
 		}
 	})
 }
 
+// open leaves the applications of the node's last session unclaimed.
 func (m *manager) open(s *session) {
 	if old := m.sessions[s.node]; old != nil {
-		m.close(old)
+		m.suspend(old)
+		m.releaseApps(old)
 	}
 	m.lastStamp = max(m.lastStamp+1, time.Now().UnixMilli())
 	s.stamp, m.sessions[s.node] = m.lastStamp, s
 }
 
-// close leaves the node's applications unclaimed.
-func (m *manager) close(s *session) {
-	s.cancel()
-	delete(m.sessions, s.node)
+// suspend keeps a node's containers, and grants it no more.
+func (m *manager) suspend(s *session) {
+	if s.cancel(); s.usable() {
+		member, _ := m.Mesh.Member(s.node)
+		m.core.AddNode(scheduler.Node{ID: scheduler.NodeID(s.node), Rack: member.Location()})
+	}
+	s.offer, m.viewStale = nil, true
+}
+
+// lose gives up on a node that has not come back.
+func (m *manager) lose(s *session) {
+	if m.sessions[s.node] == s {
+		delete(m.sessions, s.node)
+		m.releaseApps(s)
+		m.core.RemoveNode(scheduler.NodeID(s.node))
+		m.giveUpOnHomes(func(id mesh.ID) bool { return id == s.node })
+	}
+}
+
+func (m *manager) releaseApps(s *session) {
 	for _, a := range s.apps {
 		if m.unschedule(a); !a.durable {
 			m.forget(a)
 		}
 	}
-	m.core.RemoveNode(scheduler.NodeID(s.node))
-	m.viewStale = true
 }
 
 func (m *manager) receive(s *session, updates []Update) {
@@ -136,10 +151,12 @@ func (m *manager) sendViews() {
 	}
 	m.viewStale = false
 	var nodes []Node
-	for _, n := range m.core.Nodes() {
-		nodes = append(nodes, Node{ID: mesh.ID(n.ID), Capacity: n.Capacity})
+	for _, s := range m.sessions {
+		if s.usable() {
+			nodes = append(nodes, Node{ID: s.node, Capacity: s.offer.Capacity})
+		}
 	}
-	for s := range maps.Values(m.sessions) {
+	for _, s := range m.sessions {
 		if s.offer != nil {
 			s.out.Push(Notice{View: &View{Stamp: s.stamp, Nodes: nodes}})
 		}

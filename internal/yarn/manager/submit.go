@@ -115,7 +115,7 @@ func (c *call) sizeMaster(record *store.App, s *yarnpb.ApplicationSubmissionCont
 	if err != nil || record.Kind != store.Managed {
 		return err
 	}
-	if len(c.core.Nodes()) == 0 {
+	if c.capacity().MemoryMB == 0 {
 		return fmt.Errorf("no node can run containers%s", c.problems())
 	}
 	request := &yarnpb.ResourceRequestProto{Capability: s.Resource}

@@ -280,6 +280,7 @@ func (ApplicationsRequestScopeProto) EnumDescriptor() ([]byte, []int) {
 type YarnApplicationAttemptStateProto int32
 
 const (
+	YarnApplicationAttemptStateProto_APP_ATTEMPT_NEW       YarnApplicationAttemptStateProto = 1
 	YarnApplicationAttemptStateProto_APP_ATTEMPT_SCHEDULED YarnApplicationAttemptStateProto = 3
 	YarnApplicationAttemptStateProto_APP_ATTEMPT_LAUNCHED  YarnApplicationAttemptStateProto = 6
 	YarnApplicationAttemptStateProto_APP_ATTEMPT_FAILED    YarnApplicationAttemptStateProto = 7
@@ -291,6 +292,7 @@ const (
 // Enum value maps for YarnApplicationAttemptStateProto.
 var (
 	YarnApplicationAttemptStateProto_name = map[int32]string{
+		1:  "APP_ATTEMPT_NEW",
 		3:  "APP_ATTEMPT_SCHEDULED",
 		6:  "APP_ATTEMPT_LAUNCHED",
 		7:  "APP_ATTEMPT_FAILED",
@@ -299,6 +301,7 @@ var (
 		11: "APP_ATTEMPT_KILLED",
 	}
 	YarnApplicationAttemptStateProto_value = map[string]int32{
+		"APP_ATTEMPT_NEW":       1,
 		"APP_ATTEMPT_SCHEDULED": 3,
 		"APP_ATTEMPT_LAUNCHED":  6,
 		"APP_ATTEMPT_FAILED":    7,
@@ -1964,7 +1967,7 @@ func (x *ApplicationAttemptReportProto) GetYarnApplicationAttemptState() YarnApp
 	if x != nil && x.YarnApplicationAttemptState != nil {
 		return *x.YarnApplicationAttemptState
 	}
-	return YarnApplicationAttemptStateProto_APP_ATTEMPT_SCHEDULED
+	return YarnApplicationAttemptStateProto_APP_ATTEMPT_NEW
 }
 
 func (x *ApplicationAttemptReportProto) GetAmContainerId() *ContainerIdProto {
@@ -2675,8 +2678,9 @@ const file_internal_yarn_yarnpb_applications_proto_rawDesc = "" +
 	"\x1dApplicationsRequestScopeProto\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
-	"\x03OWN\x10\x02*\xba\x01\n" +
-	" YarnApplicationAttemptStateProto\x12\x19\n" +
+	"\x03OWN\x10\x02*\xcf\x01\n" +
+	" YarnApplicationAttemptStateProto\x12\x13\n" +
+	"\x0fAPP_ATTEMPT_NEW\x10\x01\x12\x19\n" +
 	"\x15APP_ATTEMPT_SCHEDULED\x10\x03\x12\x18\n" +
 	"\x14APP_ATTEMPT_LAUNCHED\x10\x06\x12\x16\n" +
 	"\x12APP_ATTEMPT_FAILED\x10\a\x12\x17\n" +
