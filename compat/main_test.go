@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 			}
 			return err
 		})
-		for _, peer := range []string{"spark", "kazoo", "webhdfs"} {
+		for _, peer := range []string{"spark", "kazoo", "webhdfs", "yarn-rest"} {
 			fetches.Go(func() error {
 				_, err := harness.PythonWith(peer)
 				return err

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"path"
 	"strconv"
 	"strings"
@@ -25,7 +26,8 @@ import (
 const Prefix = "/ws/v1/cluster"
 
 const (
-	maxBody = 4 << 20
+	maxBody    = 4 << 20
+	authCookie = "hadoop.auth"
 
 	classBadRequest = "org.apache.hadoop.yarn.webapp.BadRequestException"
 	classNotFound   = "org.apache.hadoop.yarn.webapp.NotFoundException"
@@ -85,7 +87,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 		writeError(w, rpc.Errorf(classBadRequest, "%v", err))
 		return
 	}
-	caller, err := web.Authenticate(httpRequest, query.Credentials())
+	caller, err := authenticate(w, httpRequest, query.Credentials())
 	if err != nil {
 		writeError(w, err)
 		return
@@ -94,6 +96,21 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 	routed := httpRequest.Clone(context.WithValue(r.ctx, requestKey{}, r))
 	routed.URL.Path, routed.URL.RawPath = path.Clean("/"+routed.URL.Path), "" // Apache takes doubled and final slashes
 	routes.ServeHTTP(w, routed)
+}
+
+// authenticate keeps user.name in Hadoop's cookie, which some clients insist on. The cookie only repeats
+// the claim, and is checked as user.name is each time, so it needs no signature.
+func authenticate(w http.ResponseWriter, r *http.Request, credentials web.Credentials) (rpc.Call, error) {
+	named := credentials.User != ""
+	if cookie, err := r.Cookie(authCookie); err == nil && !named && credentials.Token == "" {
+		fields, _ := url.ParseQuery(cookie.Value) // a bad one names nobody
+		credentials.User = fields.Get("u")
+	}
+	caller, err := web.Authenticate(r, credentials)
+	if err == nil && named {
+		http.SetCookie(w, &http.Cookie{Name: authCookie, Value: "u=" + url.QueryEscape(credentials.User), Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	}
+	return caller, err
 }
 
 func (op operation) ServeHTTP(w http.ResponseWriter, routed *http.Request) {

@@ -1,0 +1,36 @@
+import java.util.Arrays;
+import org.apache.hadoop.util.ToolRunner;
+import org.apache.hadoop.yarn.client.cli.*;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+
+/** Runs each argument as a command line of Apache's yarn, all in one JVM, and follows its output with its exit code. */
+public class YarnTools {
+  public static void main(String[] lines) {
+    for (String line : lines) {
+      int code;
+      try {
+        code = run(line.split(" "));
+      } catch (Exception e) {
+        e.printStackTrace();
+        code = 1;
+      }
+      System.out.println("> exit " + (code & 255));
+    }
+    System.exit(0);
+  }
+
+  static int run(String[] words) throws Exception {
+    String[] rest = Arrays.copyOfRange(words, 1, words.length);
+    if (words[0].equals("logs")) {
+      return ToolRunner.run(new YarnConfiguration(), new LogsCLI(), rest);
+    }
+    YarnCLI tool = switch (words[0]) {
+      case "node" -> new NodeCLI();
+      case "queue" -> new QueueCLI();
+      default -> new ApplicationCLI();
+    };
+    tool.setSysOutPrintStream(System.out);
+    tool.setSysErrPrintStream(System.err);
+    return ToolRunner.run(tool, tool instanceof ApplicationCLI ? ApplicationCLI.preProcessArgs(words) : rest);
+  }
+}
