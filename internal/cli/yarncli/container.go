@@ -2,6 +2,7 @@ package yarncli
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -129,7 +130,7 @@ func containerStatus(s *session) error {
 var signal = rpc.Proto[yarnpb.SignalContainerRequestProto, yarnpb.SignalContainerResponseProto](yarnpb.ClientProtocol, "signalToContainer")
 
 func signalContainer(s *session) error {
-	values := append(s.flags["signal"], "OUTPUT_THREAD_DUMP")
+	values := slices.Concat(s.flags["signal"], []string{"OUTPUT_THREAD_DUMP"})
 	id, err := yarnpb.ParseContainerID(values[0])
 	if err != nil {
 		return err
