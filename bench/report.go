@@ -17,6 +17,9 @@ var systemTitles = map[string]string{
 }
 
 func (b *bench) title(name string) string {
+	if r, found := b.findJobRow(name); found {
+		return r.title
+	}
 	switch name {
 	case "start":
 		return "Start on an empty directory"
@@ -26,6 +29,10 @@ func (b *bench) title(name string) string {
 		return "`fs -ls`, whole command"
 	case "terasort":
 		return "TeraSort of " + formatBytes(b.records()*recordSize)
+	case containerRow:
+		return "Container, from request to running"
+	case launchRow:
+		return "Container, from `startContainer` to running"
 	case "empty":
 		return "Empty three-stage job"
 	}
