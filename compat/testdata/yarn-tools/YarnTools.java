@@ -2,6 +2,7 @@ import java.util.Arrays;
 import org.apache.hadoop.util.ToolRunner;
 import org.apache.hadoop.yarn.client.cli.*;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.webapp.util.WebServiceClient;
 
 /** Runs each argument as a command line of Apache's yarn, all in one JVM, and follows its output with its exit code. */
 public class YarnTools {
@@ -11,7 +12,7 @@ public class YarnTools {
       try {
         code = run(line.split(" "));
       } catch (Exception e) {
-        e.printStackTrace();
+        e.printStackTrace(line.startsWith("logs") ? System.out : System.err); // none of those should fail
         code = 1;
       }
       System.out.println("> exit " + (code & 255));
@@ -22,6 +23,7 @@ public class YarnTools {
   static int run(String[] words) throws Exception {
     String[] rest = Arrays.copyOfRange(words, 1, words.length);
     if (words[0].equals("logs")) {
+      WebServiceClient.initialize(new YarnConfiguration());
       return ToolRunner.run(new YarnConfiguration(), new LogsCLI(), rest);
     }
     YarnCLI tool = switch (words[0]) {

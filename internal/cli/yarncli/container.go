@@ -122,7 +122,7 @@ func containerStatus(s *session) error {
 	s.printf("Container Report : \n")
 	s.fields("Container-Id", id, "Start-Time", c.GetCreationTime(), "Finish-Time", c.GetFinishTime(), "State", names.Of(c.GetContainerState()),
 		"Execution-Type", "GUARANTEED", "LOG-URL", orNull(c.LogUrl), "Host", c.NodeId.Plain(), "NodeHttpAddress", cmp.Or(c.GetNodeHttpAddress(), "N/A"),
-		"ExposedPorts", "N/A", "Diagnostics", orNull(c.DiagnosticsInfo))
+		"ExposedPorts", "", "Diagnostics", orNull(c.DiagnosticsInfo))
 	return nil
 }
 
