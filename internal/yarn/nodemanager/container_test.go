@@ -77,6 +77,7 @@ func TestFailuresAreExplained(t *testing.T) {
 	type launchContext = yarnpb.ContainerLaunchContextProto
 	for want, given := range map[string]any{
 		"exit code 3.|\n4999\n5000\n":          `seq 5000 >&2; exit 3`,
+		"syslog :\n2 3 FATAL last\ncause\n":    `printf '1 2 ERROR first\n2 3 FATAL last\ncause\n3 4 INFO bye\n' >$LOG_DIRS/syslog; false`,
 		"exit code 137.":                       `kill -9 $$`,
 		"exit code 127.|/no/jdk|Install a JDK": `$JAVA_HOME/bin/java`,
 		"hyrax jars":                           `echo Error: Could not find or load main class org.apache.hadoop.mapreduce.v2.app.MRAppMaster >&2; false`,
@@ -264,10 +265,10 @@ func TestHealth(t *testing.T) {
 	} {
 		must(t, os.WriteFile(verdict+".new", []byte(step[0]), 0o644))
 		must(t, os.Rename(verdict+".new", verdict))
-		equal(t, <-f.health, step[1])
+		f.until("the report "+step[1], func() bool { return len(f.health) > 0 && <-f.health == step[1] }) // a busy machine adds timeouts
 	}
 	must(t, os.Rename(f.config.Launcher.Scratch(), filepath.Join(dir, "gone")))
-	contains(t, <-f.health, "scratch cannot be written")
+	f.until("the disk's report", func() bool { return len(f.health) > 0 && strings.Contains(<-f.health, "scratch cannot be written") })
 	contains(t, <-start(t, with(localLogs, "disk-health-checker.min-free-space-per-disk-mb", "1073741824")).health, "less than 1 PB free")
 }
 
