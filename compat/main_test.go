@@ -29,7 +29,11 @@ func TestMain(m *testing.M) {
 			}
 			return err
 		})
+<<<<<<< HEAD
 		for _, peer := range []string{"spark", "mrjob", "kazoo", "webhdfs"} {
+=======
+		for _, peer := range []string{"spark", "kazoo", "webhdfs", "yarn-rest"} {
+>>>>>>> main
 			fetches.Go(func() error {
 				_, err := harness.PythonWith(peer)
 				return err

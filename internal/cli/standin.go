@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hyrax-data/hyrax/internal/cli/jobinfo"
+	"github.com/hyrax-data/hyrax/internal/cli/tool"
 	"github.com/hyrax-data/hyrax/internal/cli/yarncli"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/locate"
@@ -142,7 +144,7 @@ func (s *standIn) standalone() bool {
 func (s *standIn) tool(name string, args []string) error {
 	confDir := s.confDir
 	if position, hasPaths := map[string]int{"fs": 0, "job": 1}[name]; hasPaths && len(args) > position && s.standalone() &&
-		!strings.HasPrefix(args[position], "-h") && !slices.Contains(args, "-fs") {
+		!strings.HasPrefix(args[position], "-h") && !slices.Contains(args, "-fs") && (name == "fs" || !jobinfo.Handles(args[0])) {
 		args, confDir = slices.Insert(args, position, "-fs", "file:///"), ""
 	}
 	return s.withSettings(confDir, name, args)
@@ -158,5 +160,5 @@ func (s *standIn) withSettings(confDir, name string, args []string) error {
 func (s *standIn) hyrax(args []string) error {
 	root := newRoot()
 	root.SetArgs(args)
-	return root.ExecuteContext(s.ctx)
+	return root.ExecuteContext(tool.AsHadoop(s.ctx))
 }

@@ -13,7 +13,7 @@ func tools() []*cobra.Command {
 	return []*cobra.Command{
 		newJars(),
 		newTool("fs", "Work with files, as hadoop fs does", fsshell.Main),
-		newTool("job", "Run a MapReduce example or a streaming job", job.Main),
+		newTool("job", "Run a MapReduce example or a streaming job, or look at jobs", job.Main),
 		newTool("zk", "Work with ZooKeeper's nodes, as zkCli.sh does", zkcli.Main),
 		newTool("dfsadmin", "Report on HDFS, and set quotas and safe mode", hdfsadmin.DFSAdmin),
 		newTool("fsck", "Check the blocks of files", hdfsadmin.Fsck),

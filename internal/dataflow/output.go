@@ -63,10 +63,13 @@ func (o *output) claim(ctx context.Context) (err error) {
 		err = o.setMode(ctx, o.dir)
 		return cmp.Or(err, o.apply(ctx, commit.Mkdirs(o.holdPath()), commit.Mkdirs(o.workPath(o.attempt.Number))))
 	}
-	if strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException") {
-		return jobclient.OutputExists(o.dir)
+	switch {
+	case !strings.HasSuffix(rpc.ClassOf(err), ".FileAlreadyExistsException"):
+		return err
+	case rpc.CallFrom(ctx).Attempt > 0:
+		return fmt.Errorf("a node failed while it took this job, and %s exists now. Unless `hyrax job list all` shows the job, remove that and run it again", o.dir)
 	}
-	return err
+	return jobclient.OutputExists(o.dir)
 }
 
 func (o *output) setMode(ctx context.Context, dir string) (err error) {

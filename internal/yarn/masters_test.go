@@ -54,7 +54,6 @@ func TestContainersOutliveTheLeader(t *testing.T) {
 	call(c, pb.FinishApplicationMaster, m.manager, &pb.FinishApplicationMasterRequestProto{FinalApplicationStatus: new(pb.FinalApplicationStatusProto_APP_SUCCEEDED), Diagnostics: new("well")})
 	c.Restart(victim)
 	c.PowerCut()
-	c.Restart(0, 1, 2)
 	c.await(m.id, finished, "well")
 }
 

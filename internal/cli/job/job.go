@@ -102,7 +102,7 @@ func (c command) run(ctx context.Context, env tool.Env, args []string) int {
 		return 0
 	}
 	generic, args, err := conf.ParseGeneric(args)
-	config := mapreduce.Config{Files: generic.Files, Archives: generic.Archives, Settings: generic.Settings, Cluster: env.Cluster, Stdout: env.Stdout, Log: env.Stderr}
+	config := mapreduce.Config{Files: generic.Files, Archives: generic.Archives, Settings: generic.Settings, Cluster: env.Cluster, Stdout: env.Stdout, Log: tool.JobLog(ctx, env.Stderr)}
 	if err == nil {
 		err = c.parse(args, &config)
 	}

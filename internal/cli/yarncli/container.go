@@ -2,6 +2,7 @@ package yarncli
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/rpc"
@@ -121,7 +122,7 @@ func containerStatus(s *session) error {
 	s.printf("Container Report : \n")
 	s.fields("Container-Id", id, "Start-Time", c.GetCreationTime(), "Finish-Time", c.GetFinishTime(), "State", names.Of(c.GetContainerState()),
 		"Execution-Type", "GUARANTEED", "LOG-URL", orNull(c.LogUrl), "Host", c.NodeId.Plain(), "NodeHttpAddress", cmp.Or(c.GetNodeHttpAddress(), "N/A"),
-		"ExposedPorts", "N/A", "Diagnostics", orNull(c.DiagnosticsInfo))
+		"ExposedPorts", "", "Diagnostics", orNull(c.DiagnosticsInfo))
 	return nil
 }
 
@@ -129,7 +130,7 @@ func containerStatus(s *session) error {
 var signal = rpc.Proto[yarnpb.SignalContainerRequestProto, yarnpb.SignalContainerResponseProto](yarnpb.ClientProtocol, "signalToContainer")
 
 func signalContainer(s *session) error {
-	values := append(s.flags["signal"], "OUTPUT_THREAD_DUMP")
+	values := slices.Concat(s.flags["signal"], []string{"OUTPUT_THREAD_DUMP"})
 	id, err := yarnpb.ParseContainerID(values[0])
 	if err != nil {
 		return err
