@@ -29,11 +29,7 @@ func TestMain(m *testing.M) {
 			}
 			return err
 		})
-<<<<<<< HEAD
-		for _, peer := range []string{"spark", "mrjob", "kazoo", "webhdfs"} {
-=======
-		for _, peer := range []string{"spark", "kazoo", "webhdfs", "yarn-rest"} {
->>>>>>> main
+		for _, peer := range []string{"spark", "mrjob", "kazoo", "webhdfs", "yarn-rest"} {
 			fetches.Go(func() error {
 				_, err := harness.PythonWith(peer)
 				return err
