@@ -76,7 +76,7 @@ func (c *cluster) start() error {
 	once := func() (sample, error) {
 		err := c.stop()
 		if dir := filepath.Join(c.dir, c.systems[0]); err == nil && c.isHyrax() {
-			c.server, err = harness.StartHyrax(dir)
+			c.server, err = c.startHyrax(dir)
 		} else if err == nil {
 			c.server, err = harness.StartApache(dir, harness.Apache{Settings: fairSettings, HDFSOnly: c.systems[0] == durable, Durable: c.systems[0] == durable})
 		}
@@ -92,6 +92,17 @@ func (c *cluster) start() error {
 	}
 	r, err := c.repeat(once)
 	return c.record("start", c.systems[0], r, err)
+}
+
+func (c *cluster) startHyrax(dir string) (*harness.Server, error) {
+	if !slices.Contains(c.rowsFor(hyrax), javaWordCount) {
+		return harness.StartHyrax(dir)
+	}
+	home, err := harness.HadoopHome(dir)
+	if err != nil {
+		return nil, err
+	}
+	return harness.StartHyraxWith(dir, []string{"HADOOP_HOME=" + home})
 }
 
 func (c *cluster) stop() error {

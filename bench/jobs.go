@@ -27,12 +27,14 @@ type jobRow struct {
 
 const (
 	tinyStreaming = "streaming-small"
+	javaWordCount = "wordcount-java"
 	smallFiles    = "small-files"
 )
 
 func jobRows() []jobRow {
 	one, both := []string{apache}, []string{apache, tuned}
 	return append([]jobRow{
+		{javaWordCount, "Word count of %s with Apache's own jar and master", 10_000, one, (*cluster).javaWordCount},
 		{tinyStreaming, "Streaming of %s through `cat` and `uniq -c`", 10_000, one, (*cluster).streaming},
 		{"streaming", "Streaming of %s through `cat` and `uniq -c`", 1e9, both, (*cluster).streaming},
 		{"join", "Join of %s", 5e8, both, func(c *cluster, name string, size int64) error { return c.join(name, size, 0) }},
@@ -55,7 +57,7 @@ func (b *bench) findJobRow(name string) (r jobRow, found bool) {
 	if i < 0 {
 		return r, false
 	}
-	if r = all[i]; name != tinyStreaming {
+	if r = all[i]; name != tinyStreaming && name != javaWordCount {
 		r.size = max(1, int64(float64(r.size)*b.scale))
 	}
 	size := formatBytes(r.size)
@@ -90,6 +92,16 @@ func (c *cluster) tool(name string, args ...string) *exec.Cmd {
 		return c.server.Hyrax(append([]string{"job", name}, args...)...)
 	}
 	return c.server.Hadoop(append([]string{name}, args...)...)
+}
+
+func (c *cluster) javaWordCount(name string, size int64) error {
+	input := newText(int(size), 1)
+	if err := c.load("/in/text", input.writeTo); err != nil {
+		return err
+	}
+	return c.timeJob(name, func() error { return input.checkCounts(c.client.FS("/out")) }, func([]string) *exec.Cmd {
+		return c.server.Hadoop("examples", "wordcount", "/in", "/out")
+	})
 }
 
 func (c *cluster) streaming(name string, size int64) error {

@@ -134,7 +134,9 @@ func (b *bench) rowsFor(systems ...string) []string {
 	return names
 }
 
-func usesJava(name string) bool { return name == javaLoad || name == containerRow || name == launchRow }
+func usesJava(name string) bool {
+	return name == javaLoad || name == javaWordCount || name == containerRow || name == launchRow
+}
 
 func (b *bench) fetchPeers() error {
 	var hadoopErr, hiveErr, pythonErr, keeperErr error

@@ -33,8 +33,15 @@ type Server struct {
 
 // StartHyrax runs `hyrax up --data DIR/data` with more arguments, and writes the clients' settings.
 func StartHyrax(dir string, args ...string) (*Server, error) {
+	return StartHyraxWith(dir, nil, args...)
+}
+
+// StartHyraxWith also gives the node some variables.
+func StartHyraxWith(dir string, variables []string, args ...string) (*Server, error) {
 	data := filepath.Join(dir, "data")
-	s, err := Start(dir, exec.Command(Binary(), append([]string{"up", "--data", data}, args...)...))
+	up := exec.Command(Binary(), append([]string{"up", "--data", data}, args...)...)
+	up.Env = Environment(variables...)
+	s, err := Start(dir, up)
 	if err != nil {
 		return nil, err
 	}
