@@ -27,7 +27,7 @@ func startHostCluster(t *testing.T, flags ...string) *hostCluster {
 	home, err := harness.HadoopHome(t.TempDir())
 	succeed(t, err)
 	c := &hostCluster{t: t, hosts: newHosts(t, 3), servers: make([]*harness.Server, 3), home: home, conf: t.TempDir()}
-	c.flags = append(flags, "--trust", "192.0.2.0/24")
+	c.flags = slices.Concat(flags, []string{"--trust", "192.0.2.0/24"})
 	c.start(0)
 	for i := 1; i < len(c.hosts); i++ {
 		c.start(i, "--join", run(t, c.hosts[0].hyrax("token")))

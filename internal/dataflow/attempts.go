@@ -38,8 +38,6 @@ func (j *job) onEvent(event yarn.Event) {
 		j.core.Fail(event.Dismissed)
 	case event.Kind == scheduler.Granted:
 		j.core.Granted(event.Request, event.Node.String())
-	case event.Kind == scheduler.Refused:
-		j.core.Fail(fmt.Errorf("a task cannot be placed: %w", event.Err))
 	case event.Kind == scheduler.Lost && a != nil:
 		j.loseNode(j.links[a.Node], event.Err)
 	case event.Kind == scheduler.Preempted && a != nil:

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/hyrax-data/hyrax/internal/dataflow/jobclient"
 	"github.com/hyrax-data/hyrax/internal/dataflow/plan"
@@ -46,14 +46,14 @@ type note struct {
 
 func pack(value any) []byte {
 	encoded, _ := rpc.Encode(value) // plain data always encodes
-	return s2.EncodeBetter(nil, encoded)
+	return snappy.Encode(nil, encoded)
 }
 
 func unpack(packed []byte, value any) error {
 	if packed == nil {
 		return nil
 	}
-	encoded, err := s2.Decode(nil, packed)
+	encoded, err := snappy.Decode(nil, packed)
 	if err != nil {
 		return err
 	}

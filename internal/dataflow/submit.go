@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -48,7 +49,10 @@ func (s *Service) submit(ctx context.Context, p *plan.Job) (*jobclient.SubmitRes
 	j := s.newJob(yarnpb.AttemptID{App: id, Number: 1}, p, rpc.CallFrom(ctx).Principal)
 	missing, err := j.open(ctx, id)
 	if err == nil {
-		if err = s.admit(j); err != nil {
+		if err = j.fitQueue(ctx, p.Stages); err == nil {
+			err = s.admit(j)
+		}
+		if err != nil {
 			j.app.End(ctx, yarn.Ending{Outcome: store.Failed(err.Error())})
 		}
 	}
@@ -142,6 +146,22 @@ func (s *Service) fit(ctx context.Context, stages []plan.Stage) error {
 	return nil
 }
 
+// fitQueue refuses a stage whose tasks the job's queue could never hold.
+func (j *job) fitQueue(ctx context.Context, stages []plan.Stage) error {
+	placement := j.app.Placement()
+	largest := placement.Largest
+	nodes, err := j.service.config.YARN.Nodes(ctx)
+	// The container with the most memory need not have the most cores, so those count only if no node explains them.
+	coresLimited := !slices.ContainsFunc(nodes, func(n yarn.Node) bool { return n.Capacity.VCores <= largest.VCores })
+	for _, stage := range stages {
+		if largest.MemoryMB > 0 && (stage.MemoryMB > largest.MemoryMB || (coresLimited && stage.VCores > largest.VCores)) {
+			return fmt.Errorf("each %s task needs %d MB and %d cores, and the queue %s allows at most %v: ask for less, or use another queue",
+				stage.Name, stage.MemoryMB, stage.VCores, placement.Queue, largest)
+		}
+	}
+	return err
+}
+
 // checkAuthor guards the calls that choose what a job runs. That runs under the account which
 // the submitter proved, so the same name or being the superuser is not enough.
 func (j *job) checkAuthor(ctx context.Context) error {
@@ -186,7 +206,7 @@ func (j *job) extend(ctx context.Context, request *jobclient.ExtendRequest) (_ *
 	if err := j.checkAuthor(ctx); err != nil {
 		return nil, err
 	}
-	if err := j.service.fit(ctx, request.Stages); err != nil {
+	if err := cmp.Or(j.service.fit(ctx, request.Stages), j.fitQueue(ctx, request.Stages)); err != nil {
 		return nil, err
 	}
 	j.update(func() { err = j.grow(request) })

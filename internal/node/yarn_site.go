@@ -2,8 +2,6 @@ package node
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -56,13 +54,8 @@ func (c YARNConfig) read() (site yarnSite, err error) {
 			site.queues.Site[key] = value
 		}
 	}
-	if c.Dir != "" {
-		if info, err := os.Stat(filepath.Join(c.Dir, "yarn-site.xml")); err == nil {
-			site.queues.SiteModified = info.ModTime()
-		}
-		if site.queues.Policy, site.queues.Path, problems[3] = queues.Choose(c.Settings, c.Dir); problems[3] == nil {
-			_, problems[3] = site.queues.Read()
-		}
+	if site.queues.Dir = c.Dir; c.Dir != "" {
+		_, problems[3] = site.queues.Read()
 	}
 	return site, errors.Join(problems[:]...)
 }

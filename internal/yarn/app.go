@@ -22,7 +22,7 @@ type Event struct {
 	Kind    scheduler.Kind // zero if it is about the application
 	Request uint64
 	Node    mesh.ID
-	Err     error // why it was Lost, Refused or Preempted
+	Err     error // why it was Lost or Preempted
 
 	// Killed says why the application must end. Its master ends it, since it may have got too far to stop.
 	Killed error

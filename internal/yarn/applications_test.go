@@ -37,6 +37,7 @@ func TestBadSubmissionsFailWithTheReason(t *testing.T) {
 		"yarn.io/gpu":             {Resource: gpu},
 		"node label":              {NodeLabelExpression: new("fast")},
 		"reservations":            {ReservationId: &pb.ReservationIdProto{}},
+		"access list":             {AmContainerSpec: &pb.ContainerLaunchContextProto{Command: []string{"true"}, Application_ACLs: []*pb.ApplicationACLMapProto{{Acl: new(strings.Repeat("a,", 4000))}}}},
 		"no command":              {AmContainerSpec: &pb.ContainerLaunchContextProto{}},
 		"pass large values":       {AmContainerSpec: shell(strings.Repeat(" ", 2<<20))},
 	} {
@@ -47,6 +48,10 @@ func TestBadSubmissionsFailWithTheReason(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+	native := call(c, pb.GetNewApplication, c.alice, &pb.GetNewApplicationRequestProto{}).ApplicationId.Plain()
+	native.Stamp--
+	_, err := pb.SubmitApplication.Call(t.Context(), c.alice, &pb.SubmitApplicationRequestProto{ApplicationSubmissionContext: &submission{ApplicationId: native.Proto(), UnmanagedAm: new(true)}})
+	c.refused(err, pb.ClassYarn, "get one with getNewApplication")
 	if left := call(c, pb.GetApplications, c.alice, &pb.GetApplicationsRequestProto{}).Applications; len(left) > 0 {
 		t.Errorf("they left %v", left)
 	}
@@ -54,9 +59,9 @@ func TestBadSubmissionsFailWithTheReason(t *testing.T) {
 
 func TestMastersAreTriedAgain(t *testing.T) {
 	c := start(t, 1, func(config *node.Config) {
-		config.YARN.Settings = conf.Settings{"yarn.resourcemanager.max-completed-applications": "2"}
+		config.YARN.Settings = conf.Settings{"yarn.resourcemanager.max-completed-applications": "2", "yarn.resourcemanager.am.global.max-attempts": "3"}
 	})
-	first := c.submit(&submission{AmContainerSpec: shell("echo no good >&2; exit 3"), MaxAppAttempts: new(int32(3))})
+	first := c.submit(&submission{AmContainerSpec: shell("echo no good >&2; exit 3"), MaxAppAttempts: new(int32(9))})
 	if report := c.await(first, failed, "attempt 3"); !strings.Contains(report.GetDiagnostics(), "code 3") || !strings.Contains(report.GetDiagnostics(), "no good") {
 		t.Error(report.GetDiagnostics())
 	}

@@ -33,6 +33,7 @@ func (s *Service) newApplication(ctx context.Context, _ *yarnpb.GetNewApplicatio
 	if err != nil {
 		return nil, rpc.Errorf(rpc.ClassStandby, "%v", err)
 	}
+	id.Stamp++ // see manager.View
 	nodes, err := s.Nodes(ctx)
 	largest := s.config.Capacity // if no node is usable, the submission says so
 	for _, node := range nodes {

@@ -27,6 +27,7 @@ type Request struct {
 // holdings are an attempt's requests and containers.
 type holdings struct {
 	containers map[uint64]*container
+	refused    []uint64 // they wait for a node to come back
 	avoided    []scheduler.NodeID
 	held       Resource
 	progress   manager.Progress
@@ -66,7 +67,7 @@ func nodeIDs(nodes []mesh.ID) (ids []scheduler.NodeID) {
 	return ids
 }
 
-// Request queues a request. One that is Lost, Refused or Preempted needs no Release.
+// Request queues a request. One that fits nowhere waits until it does, and one that is Lost or Preempted needs no Release.
 func (a *App) Request(r Request) {
 	c := manager.Container{ID: r.ID, Size: r.Size, Priority: r.Priority, Prefer: nodeIDs(r.Prefer), Racks: r.Racks, Only: r.Only}
 	a.service.mu.Lock()
@@ -103,6 +104,17 @@ func (a *App) SetProgress(fraction float32) {
 	}
 }
 
+func (a *App) askAgain() {
+	a.service.mu.Lock()
+	defer a.service.mu.Unlock()
+	for _, id := range a.refused {
+		if c := a.containers[id]; c != nil && c.Node == 0 && !a.status.Over {
+			a.send(manager.Update{Container: new(c.Container)})
+		}
+	}
+	a.refused = nil
+}
+
 // The methods below are called with service.mu held.
 
 func (a *App) sendProgress() {
@@ -112,6 +124,7 @@ func (a *App) sendProgress() {
 }
 
 func (a *App) sendHoldings() {
+	a.refused = nil // asking twice could replace a grant that is on its way
 	if a.avoided != nil {
 		a.send(manager.Update{Avoid: new(a.avoided)})
 	}
@@ -130,7 +143,12 @@ func (a *App) takeEvent(e *scheduler.Event) {
 	case scheduler.Granted:
 		c.Node, c.granted = e.Node, time.Now()
 		a.hold(c.Size, 1)
-	case scheduler.Lost, scheduler.Refused, scheduler.Preempted:
+	case scheduler.Refused:
+		if a.refused = append(a.refused, e.Request); len(a.refused) == 1 {
+			time.AfterFunc(manager.AskAgainAfter, a.askAgain)
+		}
+		return
+	case scheduler.Lost, scheduler.Preempted:
 		a.drop(e.Request)
 		event.Err = errors.New(e.Reason)
 	case scheduler.Warned:

@@ -111,7 +111,19 @@ func TestQueuesReloadAndPreempt(t *testing.T) {
 	c.eventually(func() string {
 		return unless(call(c, pb.GetQueueInfo, c.alice, &pb.GetQueueInfoRequestProto{QueueName: new("b")}).QueueInfo != nil, "no queue b")
 	})
-	writeQueues(t, dir, "<queue")
+	file := filepath.Join(dir, "fair-scheduler.xml")
+	for want, spoil := range map[string]func() error{
+		"must be XML": func() error { return os.WriteFile(file, []byte("<allocations><queue"), 0o644) },
+		"is empty":    func() error { return os.WriteFile(file, nil, 0o644) },
+		"put it back": func() error { return os.Remove(file) },
+	} {
+		if err := spoil(); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := pb.RefreshQueues.Call(t.Context(), c.as("hdfs"), &struct{}{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 	time.Sleep(1500 * time.Millisecond)
 	owed := c.startMaster("b")
 	owed.allocate(ask(1, 2048))
@@ -124,5 +136,39 @@ func TestQueuesReloadAndPreempt(t *testing.T) {
 	}
 	if !strings.Contains(c.Log(), "the queues stay as they were") {
 		t.Error("nothing was said of the broken file")
+	}
+	c.Stop(0)
+	c.Config(0).YARN = node.YARNConfig{}
+	c.Restart(0)
+	c.startMaster("b")
+}
+
+func TestUnhealthyNodeKeepsItsContainers(t *testing.T) {
+	dir := t.TempDir()
+	script, verdict := filepath.Join(dir, "check"), filepath.Join(dir, "verdict")
+	say := func(text string) {
+		if err := os.WriteFile(verdict, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.WriteFile(script, []byte("#!/bin/sh\ncat "+verdict), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	c := start(t, 1, func(config *node.Config) {
+		config.Capacity.VCores = 2
+		config.YARN.Settings = conf.Settings{"yarn.nodemanager.health-checker.script.path": script, "yarn.nodemanager.health-checker.interval-ms": "50"}
+	})
+	m := c.startMaster("")
+	m.allocate(ask(1, 1))
+	m.run(m.granted[0], "sleep 600")
+	say("ERROR too warm")
+	c.await(m.id, running, "too warm")
+	m.allocate(ask(1, 1))
+	if _, err := c.trySubmit(&submission{AmContainerSpec: shell("true")}); err == nil || !strings.Contains(err.Error(), "too warm") || len(m.granted) != 1 {
+		t.Errorf("an unhealthy node gave %v and %d containers", err, len(m.granted))
+	}
+	say("")
+	if m.until(func() bool { return len(m.granted) == 2 }); len(m.ended) > 0 {
+		t.Errorf("it lost %v", m.ended)
 	}
 }

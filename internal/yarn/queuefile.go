@@ -2,12 +2,14 @@ package yarn
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hyrax-data/hyrax/internal/conf"
@@ -21,34 +23,37 @@ import (
 
 const queueFilePeriod = time.Second
 
-// QueueFile says where a node's queues are described. The zero value is the default queues.
+// QueueFile says where a node's queues are described. With no Dir, the node has no say in them.
 //
-// The cluster has one configuration, which outlives its leaders. A node replaces it whenever its own file
-// changes, and at its start if its files are newer or it gave the present one.
+// The cluster has one configuration, which outlives its leaders. A node replaces it whenever its own file changes,
+// and at its start if its files are newer or it gave the present one. A file that is gone or empty replaces
+// nothing, since the default queues let everyone in.
 type QueueFile struct {
-	Policy, Path string        // see queues.Choose
-	Site         conf.Settings // those of queues.SiteKeys
-	SiteModified time.Time
+	Dir  string
+	Site conf.Settings // those of queues.SiteKeys
 }
 
 // Read refuses a file that the scheduler could not use.
 func (f QueueFile) Read() (*store.Queues, error) {
-	read := &store.Queues{Policy: f.Policy, Site: f.Site}
-	if f.Policy == "" {
-		read.Policy = queues.Fair
-	} else if f.Policy != queues.Fair || len(f.Site) > 0 {
-		read.Modified = f.SiteModified.UnixMilli()
+	policy, path, err := queues.Choose(f.Site, f.Dir)
+	if err != nil {
+		return nil, err
 	}
-	info, err := os.Stat(f.Path)
-	if err == nil {
-		read.Modified = max(read.Modified, info.ModTime().UnixMilli())
-		read.File, err = os.ReadFile(f.Path)
+	read := &store.Queues{Policy: policy, Site: f.Site}
+	for _, name := range []string{path, filepath.Join(f.Dir, "yarn-site.xml")} {
+		if info, err := os.Stat(name); err == nil {
+			read.Modified = max(read.Modified, info.ModTime().UnixMilli())
+		}
 	}
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
+	read.File, err = os.ReadFile(path)
+	switch named := policy == queues.Fair && f.Site.String(queues.AllocationKey, "") != ""; {
+	case err == nil && len(bytes.TrimLeft(read.File, "\ufeff \t\r\n")) == 0:
+		err = errors.New("the file is empty")
+	case err == nil || (errors.Is(err, fs.ErrNotExist) && !named):
 		_, err = manager.ParseQueues(read)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the queues in %s: %w", f.Path, err)
+		return nil, fmt.Errorf("cannot use the queues in %s: %w", path, err)
 	}
 	return read, nil
 }
@@ -68,9 +73,7 @@ func (s *Service) watchQueues() {
 			err = s.setQueues(s.ctx, own)
 		}
 		if err == nil {
-			if last, complaint = own, ""; s.config.Queues.Path == "" {
-				return
-			}
+			last, complaint = own, ""
 		} else if err.Error() != complaint && s.ctx.Err() == nil && !errors.Is(err, replog.ErrNoLeader) {
 			complaint = err.Error()
 			s.config.Logger.Warn("the queues stay as they were", "error", err)
@@ -78,25 +81,35 @@ func (s *Service) watchQueues() {
 	}
 }
 
-func (s *Service) offerQueues(own *store.Queues) error {
-	present := &store.Queues{Policy: queues.Fair}
-	err := s.config.Group.Read(s.ctx, func(r replog.Reader) error {
-		if stored := store.LoadQueues(r); stored != nil {
-			present = stored
-		}
+func (s *Service) presentQueues(ctx context.Context) (present *store.Queues, err error) {
+	err = s.config.Group.Read(ctx, func(r replog.Reader) error {
+		present = store.LoadQueues(r)
 		return nil
 	})
-	if err != nil || sameQueues(own, present) || (own.Modified <= present.Modified && present.From != s.config.Mesh.Self()) {
+	return cmp.Or(present, &store.Queues{Policy: queues.Fair}), err
+}
+
+func (s *Service) offerQueues(own *store.Queues) error {
+	present, err := s.presentQueues(s.ctx)
+	yields := own.Modified <= present.Modified && present.From != s.config.Mesh.Self() && (own.File == nil || present.File != nil)
+	if err != nil || yields || sameQueues(own, present) {
 		return err
 	}
 	return s.setQueues(s.ctx, own)
 }
 
 func (s *Service) setQueues(ctx context.Context, own *store.Queues) error {
+	present, err := s.presentQueues(ctx)
+	if err != nil {
+		return err
+	}
+	if own.File == nil && own.Policy != queues.FIFO && present.File != nil {
+		return fmt.Errorf("%s has no file of queues, and the cluster has had one: put it back, or for the defaults write <allocations/> to fair-scheduler.xml", s.config.Queues.Dir)
+	}
 	own.From = s.config.Mesh.Self()
-	_, err := manager.SetQueues.Call(ctx, s.manager, own)
+	_, err = manager.SetQueues.Call(ctx, s.manager, own)
 	if err == nil {
-		s.config.Logger.Info("the cluster uses this node's queues", "policy", own.Policy, "file", s.config.Queues.Path)
+		s.config.Logger.Info("the cluster uses this node's queues", "policy", own.Policy, "directory", s.config.Queues.Dir)
 	}
 	return err
 }
@@ -105,7 +118,7 @@ func (s *Service) refreshQueues(ctx context.Context, _ *struct{}) (*struct{}, er
 	if !rpc.CallFrom(ctx).Principal.Super {
 		return nil, rpc.Errorf(rpc.ClassAccessControl, "only the superuser may refresh the queues")
 	}
-	if s.config.Queues.Policy == "" {
+	if s.config.Queues.Dir == "" {
 		return nil, errors.New("this node has no file of queues: start it with --conf DIR, or call one that has")
 	}
 	own, err := s.config.Queues.Read()

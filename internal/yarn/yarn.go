@@ -77,7 +77,7 @@ func New(config Config) *Service {
 func (s *Service) Start(run func(*App)) {
 	s.run = run
 	s.running.Go(s.keepSession)
-	if !s.config.Passive {
+	if s.config.Queues.Dir != "" {
 		s.running.Go(s.watchQueues)
 	}
 }
@@ -102,7 +102,7 @@ func (s *Service) Nodes(ctx context.Context) (nodes []Node, err error) {
 	return nodes, err
 }
 
-// NewID returns an id that no other application has. It writes nothing to disk.
+// NewID returns an id for a native application, which no other has. It writes nothing to disk.
 func (s *Service) NewID(ctx context.Context) (id yarnpb.AppID, err error) {
 	err = s.withView(ctx, func(v *manager.View) {
 		s.appCount++

@@ -81,13 +81,15 @@ func TestDistCp(t *testing.T) {
 		f.expect(c[1], c[2])
 	}
 
-	f.put("/u/one/a=9 /u/one/d/_b=2 /u/one/d/extra=x /u/one/gone/x=x")
+	f.put("/nested/a=outer /nested/d/a=inner /u/one/a=9 /u/one/d/_b=2 /u/one/d/extra=x /u/one/gone/x=x")
 	s.expect("distcp /s/one /u", "", 0, "Files Skipped=2")
 	s.expect("distcp -update -skipcrccheck /s/one /u/one", "", 0, "Files Skipped=2")
 	for line, want := range map[string]string{
 		"-update -delete /s/one /s/none /u/one": "/s/none does not exist",
 		"-update -delete -f file:blank /u/one":  "names no source",
-		"-update -delete /u/one/d /u/one":       "could remove the source",
+		"-update -delete /u/one/d /u/one":       "overlaps the target",
+		"-update -delete /u/one /u/one/d":       "overlaps the target",
+		"-update /nested /nested/d":             "/nested/d/a is to be copied, and also to be replaced",
 		"-update /s/one /s/three /u/one":        "would both become a",
 		"/s/one /t/file":                        "is a file",
 		"-atomic /s/one /u/one":                 "already exists",
@@ -106,6 +108,13 @@ func TestDistCp(t *testing.T) {
 	f.must(f.Remove("/s/one/gone"))
 	s.expect("distcp -update -delete /s/one /u/one", "", 0, "Files Skipped=1", "Files Copied=1")
 	f.expect("/u/one", one)
+	f.expect("/nested", "a=outer d/a=inner")
+
+	f.must(f.Chmod("/nested", 0o700))
+	s.expect("distcp -update -p /nested /private", "", 0)
+	if info, err := f.Stat("/private"); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("the copy of a private directory is %v, %v", info, err)
+	}
 }
 
 func TestDistCpBetweenClusters(t *testing.T) {

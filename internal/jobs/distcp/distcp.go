@@ -47,6 +47,7 @@ type copying struct {
 	client   *hdfs.Client // of the target
 	target   place
 	root     string // where the copy is made: the target, unless it is atomic
+	fresh    bool   // the target did not exist
 	scratch  string // holds the files that are not yet whole
 }
 
@@ -102,6 +103,10 @@ func (c *copying) plan(config mapreduce.Config) (err error) {
 	if c.listing, err = c.clusters.list(sources); err != nil {
 		return err
 	}
+	if err := c.checkSourcesSpared(); err != nil {
+		return err
+	}
+	c.fresh = existing == nil
 	c.scratch = path.Join(c.root, ".distcp.tmp."+rand.Text())
 	if c.isOneFile() {
 		c.scratch = path.Join(path.Dir(c.root), path.Base(c.scratch))
@@ -131,8 +136,24 @@ func statIfAny(client *hdfs.Client, name string) (*hdfs.FileInfo, error) {
 
 func (c *copying) checkOverlap(sources []entry) error {
 	for _, s := range sources {
-		if c.delete && s.from.Cluster == c.target.Cluster && within(s.from.Path, c.target.Path) {
-			return fmt.Errorf("-delete could remove the source %s, which lies in the target: copy it elsewhere", s.from)
+		if c.delete && s.from.Cluster == c.target.Cluster && (within(s.from.Path, c.target.Path) || within(c.target.Path, s.from.Path)) {
+			return fmt.Errorf("-delete could remove files of the source %s, which overlaps the target: copy it elsewhere", s.from)
+		}
+	}
+	return nil
+}
+
+// checkSourcesSpared refuses a copy that would replace one source file by another.
+func (c *copying) checkSourcesSpared() error {
+	sources := map[place]bool{}
+	for _, file := range c.files {
+		if file.from.Cluster == c.target.Cluster && within(file.from.Path, c.target.Path) {
+			sources[file.from] = true
+		}
+	}
+	for _, file := range c.files {
+		if to := (place{c.target.Cluster, path.Join(c.target.Path, file.to)}); sources[to] && to != file.from {
+			return fmt.Errorf("%s is to be copied, and also to be replaced by %s: name a target outside the sources", to, file.from)
 		}
 	}
 	return nil
@@ -215,7 +236,7 @@ func (c *copying) setUp(context.Context, mapreduce.Settings) error {
 }
 
 func (c *copying) keepsAttributesOf(dir entry) bool {
-	return dir.to != "." || !c.syncs() || c.updateRoot
+	return dir.to != "." || !c.syncs() || c.updateRoot || c.fresh
 }
 
 func (c *copying) commit(context.Context, mapreduce.Settings) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/hyrax-data/hyrax/internal/auth"
 	"github.com/hyrax-data/hyrax/internal/conf"
 	"github.com/hyrax-data/hyrax/internal/rpc"
+	"github.com/hyrax-data/hyrax/internal/yarn/logs"
 	"github.com/hyrax-data/hyrax/internal/yarn/yarnpb"
 )
 
@@ -57,7 +58,7 @@ func (s *Service) Prepare(ctx context.Context, superuser auth.Principal) error {
 	client := s.Files(superuser)
 	defer client.Close()
 	files := client.WithContext(ctx)
-	if err := makeShared(files, s.Settings.Dir, true); err != nil {
+	if err := logs.MakeShared(files, s.Settings.Dir); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -75,21 +76,6 @@ func (s *Service) Prepare(ctx context.Context, superuser auth.Principal) error {
 		}
 		return nil
 	})
-}
-
-// makeShared makes a directory in which everyone may create their own, as they may in a /tmp that it makes on the way.
-func makeShared(files *hdfs.Client, dir string, shared bool) error {
-	if _, err := files.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	parent, mode := path.Dir(dir), fs.FileMode(0o755)
-	if shared {
-		mode = fs.ModeSticky | fs.ModePerm
-	}
-	if err := makeShared(files, parent, parent == "/tmp"); err != nil {
-		return err
-	}
-	return errors.Join(files.MkdirAll(dir, mode), files.Chmod(dir, mode))
 }
 
 // eachFile visits the files that one user's masters left, or everyone's.

@@ -73,12 +73,17 @@ func (p Place) Prepare(superuser *hdfs.Client, owner string) error {
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
-	if strings.HasPrefix(p.Root, "/tmp/") {
+	return MakeShared(superuser, p.Root)
+}
+
+// MakeShared makes a directory in which everyone may create their own, unless it exists. So it does with a /tmp on the way.
+func MakeShared(superuser *hdfs.Client, dir string) error {
+	if strings.HasPrefix(dir, "/tmp/") {
 		if err := makeShared(superuser, "/tmp"); err != nil {
 			return err
 		}
 	}
-	return makeShared(superuser, p.Root)
+	return makeShared(superuser, dir)
 }
 
 func makeShared(superuser *hdfs.Client, dir string) error {

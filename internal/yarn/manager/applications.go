@@ -123,13 +123,16 @@ func (c *call) move(request *yarnpb.MoveApplicationAcrossQueuesRequestProto) (*y
 		}
 		queue := c.core.Path(request.GetTargetQueue())
 		err := c.checkDeclared(queue)
+		if largest := c.core.Largest(queue); err == nil && a.Master.MemoryMB > largest.MemoryMB {
+			err = fmt.Errorf("its master needs %d MB, and the largest container in %s has %d MB: choose another queue", a.Master.MemoryMB, queue, largest.MemoryMB)
+		}
 		if err == nil {
 			err = refusal(c.core.Accepts(userOf(c.client.Principal), queue))
 		}
 		if err == nil {
 			a.Queue = queue
 			c.core.MoveApp(a.name, queue)
-			c.save(a, store.Change{}, func() { a.tell(Notice{Accepted: a.placement()}) })
+			c.save(a, store.Change{}, func() { a.tell(Notice{Accepted: c.placement(a)}) })
 		}
 		return err
 	})
@@ -148,9 +151,11 @@ func (c *call) reprioritize(request *yarnpb.UpdateApplicationPriorityRequestProt
 	var response yarnpb.UpdateApplicationPriorityResponseProto
 	err := c.modify(request.ApplicationId.Plain(), func(a *app) error {
 		if a.Outcome == nil {
-			c.core.SetPriority(a.name, int(request.ApplicationPriority.GetPriority()))
-			a.Priority = c.core.Priority(a.name)
-			c.save(a, store.Change{}, func() { a.tell(Notice{Accepted: a.placement()}) })
+			if a.Priority = int(request.ApplicationPriority.GetPriority()); a.name != "" {
+				c.core.SetPriority(a.name, a.Priority)
+				a.Priority = c.core.Priority(a.name)
+			}
+			c.save(a, store.Change{}, func() { a.tell(Notice{Accepted: c.placement(a)}) })
 		}
 		response.ApplicationPriority = yarnpb.NewPriority(a.Priority)
 		return nil

@@ -25,6 +25,7 @@ type app struct {
 	home     *session // nil until a node has claimed or been given it
 	version  uint64   // of the last Status
 	progress float32
+	refusal  string // why a request, which is asked again and again, fits nowhere just now
 	expiry   *time.Timer
 }
 
@@ -115,7 +116,7 @@ func (m *manager) unschedule(a *app) {
 	if a.home != nil {
 		delete(a.home.apps, a.AttemptID())
 	}
-	a.name, a.home, a.version = "", nil, 0
+	a.name, a.home, a.version, a.refusal = "", nil, 0, ""
 }
 
 func (m *manager) forget(a *app) {

@@ -49,7 +49,7 @@ func (m *manager) onMasterEvent(a *app, event scheduler.Event) {
 		m.endAttempt(a, store.Failure{Reason: "its master's container was taken away: " + event.Reason})
 	case scheduler.Refused: // it fitted when it was submitted, so it waits for that node to come back
 		name := a.name
-		m.after(time.Second, func() {
+		m.after(AskAgainAfter, func() {
 			if a.name == name {
 				m.core.Ask(name, masterOf(a))
 			}
@@ -93,7 +93,7 @@ func (m *manager) claim(s *session, id yarnpb.AttemptID, open *Opening) {
 	case a == nil && open.Record != nil:
 		a = &app{App: *open.Record}
 		m.apps[a.ID] = a
-	case a == nil || a.Done || a.AttemptID() != id || a.Latest().Home != s.node:
+	case a == nil || a.Done || a.AttemptID() != id || a.Latest().Home != s.node || (open.New && a.Submitted != open.Record.Submitted):
 		dismiss(s, id, errors.New("it was given up while its node was out of touch"))
 		return
 	}
@@ -101,7 +101,7 @@ func (m *manager) claim(s *session, id yarnpb.AttemptID, open *Opening) {
 	if m.schedule(a); a.Kind == store.Managed {
 		m.core.Adopt(a.name, masterOf(a), scheduler.NodeID(s.node))
 	}
-	m.afterSaving(a, func(err error) { accept(s, id, a, err) })
+	m.afterSaving(a, func(err error) { m.accept(s, id, a, err) })
 }
 
 func (m *manager) claimNew(s *session, id yarnpb.AttemptID, open *Opening) {
@@ -109,25 +109,27 @@ func (m *manager) claimNew(s *session, id yarnpb.AttemptID, open *Opening) {
 	if m.checkUpgraded() != nil {
 		spec = nil
 	}
-	m.admit(open.Record, spec, func(a *app, err error) { accept(s, id, a, err) })
+	m.admit(open.Record, spec, func(a *app, err error) { m.accept(s, id, a, err) })
 	if a := m.apps[id.App]; a != nil {
 		a.home, s.apps[id] = s, a
 	}
 }
 
 // accept answers an Opening.
-func accept(s *session, id yarnpb.AttemptID, a *app, refusal error) {
+func (m *manager) accept(s *session, id yarnpb.AttemptID, a *app, refusal error) {
 	if refusal != nil {
 		dismiss(s, id, refusal)
 		return
 	}
-	s.out.Push(Notice{Attempt: id, Accepted: a.placement()})
+	s.out.Push(Notice{Attempt: id, Accepted: m.placement(a)})
 	if a.Kill != "" {
 		s.out.Push(Notice{Attempt: id, Kill: a.Kill})
 	}
 }
 
-func (a *app) placement() *Placement { return &Placement{a.Queue, a.Priority, a.durable} }
+func (m *manager) placement(a *app) *Placement {
+	return &Placement{a.Queue, a.Priority, a.durable, m.core.Largest(a.Queue)}
+}
 
 func dismiss(s *session, id yarnpb.AttemptID, why error) {
 	remote, typed := errors.AsType[*rpc.RemoteError](why)

@@ -34,6 +34,8 @@ const (
 	settleTime = 2 * time.Second
 	// reconnectTime is how long a node has to open another session before it is lost. The fault may be this node's own.
 	reconnectTime = time.Second
+	// AskAgainAfter is the pause before a request that fitted once, and fits nowhere now, is made again.
+	AskAgainAfter = 500 * time.Millisecond
 	// homePatience is how long it waits before it also starts their applications again elsewhere.
 	homePatience = 5 * time.Second
 )
@@ -172,7 +174,7 @@ func (m *manager) publish() {
 	}
 	for _, s := range m.syncs {
 		name := s.app.name
-		s.app.tell(Notice{Standing: &Standing{s.number, m.core.Headroom(name), m.core.Largest(s.app.Queue), m.core.Waiting(name)}})
+		s.app.tell(Notice{Standing: &Standing{s.number, m.core.Headroom(name), m.core.Largest(s.app.Queue), m.waiting(s.app)}})
 	}
 	m.syncs = nil
 }
@@ -182,12 +184,25 @@ type pendingSync struct {
 	number uint64
 }
 
+// waiting says what an application waits for, if anything.
+func (m *manager) waiting(a *app) string {
+	if waiting := m.core.Waiting(a.name); waiting != "" || a.refusal == "" {
+		return waiting
+	}
+	return "a place, since " + a.refusal
+}
+
 func (m *manager) dispatch(event scheduler.Event) {
-	switch a := m.scheduled[event.App]; {
-	case a == nil:
-	case event.Request == masterRequest:
+	a := m.scheduled[event.App]
+	if a == nil {
+		return
+	}
+	if a.refusal = ""; event.Kind == scheduler.Refused {
+		a.refusal = event.Reason
+	}
+	if event.Request == masterRequest {
 		m.onMasterEvent(a, event)
-	default:
+	} else {
 		a.tell(Notice{Event: &event})
 	}
 }

@@ -70,7 +70,7 @@ func (c *call) endpoint(a *app, attempt *store.Attempt) store.Endpoint {
 }
 
 func (m *manager) diagnostics(a *app) string {
-	switch waiting := m.core.Waiting(a.name); {
+	switch waiting := m.waiting(a); {
 	case a.Outcome != nil:
 		return a.Outcome.Diagnostics
 	case a.Kill != "":

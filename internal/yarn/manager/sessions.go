@@ -18,7 +18,7 @@ type session struct {
 	cancel context.CancelFunc
 	// opening holds the updates that precede the offer, so that the core takes a node's state in one step.
 	opening []Update
-	offer   *Offer // nil before the first, and once the stream has ended
+	offer   *Offer                    // nil before the first, and once the stream has ended
 	apps    map[yarnpb.AttemptID]*app // whose home it is
 }
 
@@ -48,17 +48,26 @@ func (m *manager) open(s *session) {
 		m.suspend(old)
 		m.releaseApps(old)
 	}
-	m.lastStamp = max(m.lastStamp+1, time.Now().UnixMilli())
+	m.lastStamp = max(m.lastStamp+2, time.Now().UnixMilli()&^1)
 	s.stamp, m.sessions[s.node] = m.lastStamp, s
 }
 
 // suspend keeps a node's containers, and grants it no more.
 func (m *manager) suspend(s *session) {
-	if s.cancel(); s.usable() {
-		member, _ := m.Mesh.Member(s.node)
-		m.core.AddNode(scheduler.Node{ID: scheduler.NodeID(s.node), Rack: member.Location()})
+	s.cancel()
+	if s.offer != nil {
+		m.setOffer(s, nil)
 	}
-	s.offer, m.viewStale = nil, true
+}
+
+// setOffer leaves a node that is not usable the containers that it has.
+func (m *manager) setOffer(s *session, offer *Offer) {
+	member, _ := m.Mesh.Member(s.node)
+	node := scheduler.Node{ID: scheduler.NodeID(s.node), Rack: member.Location()}
+	if s.offer, m.viewStale = offer, true; s.usable() {
+		node.Capacity = offer.Capacity
+	}
+	m.core.AddNode(node)
 }
 
 // lose gives up on a node that has not come back.
@@ -97,12 +106,8 @@ func (m *manager) receive(s *session, updates []Update) {
 
 func (m *manager) takeOffer(s *session, offer *Offer) {
 	first := s.offer == nil
-	s.offer, m.viewStale = offer, true
-	if member, _ := m.Mesh.Member(s.node); s.usable() {
-		m.core.AddNode(scheduler.Node{ID: scheduler.NodeID(s.node), Capacity: offer.Capacity, Rack: member.Location()})
-	} else {
+	if m.setOffer(s, offer); !s.usable() {
 		m.Logger.Warn("a node is unhealthy, and gets no tasks", "node", s.node.String(), "reason", offer.Problem)
-		m.core.RemoveNode(scheduler.NodeID(s.node))
 	}
 	if !first {
 		return
@@ -134,6 +139,7 @@ func (m *manager) apply(s *session, u Update) {
 		m.core.Ask(a.name, u.Container.Request)
 	case u.Release != nil:
 		m.core.Release(a.name, *u.Release)
+		a.refusal = "" // one that still holds is soon repeated
 	case u.Avoid != nil:
 		m.core.Avoid(a.name, *u.Avoid)
 	case u.Progress != nil:

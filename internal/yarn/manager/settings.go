@@ -17,6 +17,7 @@ type Settings struct {
 	// A container's memory is rounded up to a multiple of StepMB. Programs tuned on Apache's YARN rely on that slack.
 	StepMB       int
 	MasterTries  int // for an application that does not say
+	MostTries    int
 	KeepFinished int
 	// MasterSilence ends an attempt whose master makes no call, and StartLimit takes back a container that is never started.
 	MasterSilence, StartLimit time.Duration
@@ -39,6 +40,7 @@ func ReadSettings(site conf.Settings) (_ Settings, keys []string, err error) {
 		MasterSilence: time.Duration(number("yarn.am.liveness-monitor.expiry-interval-ms", 600_000)) * time.Millisecond,
 		StartLimit:    time.Duration(number("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", 600_000)) * time.Millisecond,
 	}
+	settings.MostTries = number("yarn.resourcemanager.am.global.max-attempts", int64(max(settings.MasterTries, 1)))
 	return settings, keys, err
 }
 

@@ -17,11 +17,12 @@ import (
 // MaxName bounds an application's name, in bytes.
 const MaxName = 1024
 
-// Limits on what a submission holds. All but the last are Apache's.
+// Limits on what a submission holds. All but the last two are Apache's.
 const (
 	maxTypeLength = 20
 	maxTags       = 10
 	maxTagLength  = 100
+	maxListLength = 4 << 10
 	maxContext    = 1 << 20
 )
 
@@ -56,7 +57,7 @@ func (c *call) submit(request *yarnpb.SubmitApplicationRequestProto) (*yarnpb.Su
 
 // repeat answers a submission whose id is taken, as it is when a client sends one again.
 func (c *call) repeat(known *app, done func(error)) {
-	if known.Submitter.User != c.client.Principal.User || known.Kind == store.Native {
+	if known.Submitter.User != c.client.Principal.User {
 		done(fmt.Errorf("%s belongs to another application: ask for a new id", known.ID))
 		return
 	}
@@ -68,7 +69,7 @@ func (c *call) recordOf(s *yarnpb.ApplicationSubmissionContextProto) (*store.App
 		ID: s.GetApplicationId().Plain(), Submitter: c.client.Principal, Name: Shorten(s.GetApplicationName(), MaxName),
 		Type: Shorten(s.GetApplicationType(), maxTypeLength), Queue: s.GetQueue(), Priority: int(s.GetPriority().GetPriority()),
 		Submitted: time.Now().UnixMilli(), Kind: store.Managed, Attempts: []store.Attempt{{}},
-		MaxFailures:   cmp.Or(max(int(s.GetMaxAppAttempts()), 0), c.Settings.MasterTries),
+		MaxFailures:   min(cmp.Or(max(int(s.GetMaxAppAttempts()), 0), c.Settings.MasterTries), c.Settings.MostTries),
 		FailureWindow: duration(s.GetAttemptFailuresValidityInterval(), time.Millisecond),
 	}
 	if s.GetUnmanagedAm() {
@@ -88,10 +89,12 @@ func (c *call) recordOf(s *yarnpb.ApplicationSubmissionContextProto) (*store.App
 		}
 	}
 	switch _, malformed := yarnpb.ParseAppID(record.ID.String()); {
-	case malformed != nil || record.ID.Number == 0:
+	case malformed != nil || record.ID.Number == 0 || record.ID.Stamp%2 == 0:
 		return nil, errors.New("the submission has no proper application id: get one with getNewApplication")
 	case record.Kind == store.Managed && len(s.GetAmContainerSpec().GetCommand()) == 0:
 		return nil, errors.New("the submission has no command to start its master with")
+	case max(len(record.Viewers), len(record.Modifiers)) > maxListLength:
+		return nil, fmt.Errorf("an application's access list may have %d bytes: name groups instead of users", maxListLength)
 	case s.ReservationId != nil:
 		return nil, errors.New("reservations are not supported: give the queue a minimum share instead")
 	case len(record.Tags) > maxTags || slices.ContainsFunc(record.Tags, func(tag string) bool { return len(tag) > maxTagLength }):

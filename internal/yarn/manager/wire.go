@@ -83,6 +83,7 @@ type Placement struct {
 	Queue    string
 	Priority int
 	Durable  bool
+	Largest  scheduler.Resource // the biggest container that the queue could grant
 }
 
 // Standing answers a Sync.
@@ -94,7 +95,9 @@ type Standing struct {
 
 // A View describes the cluster to one session.
 type View struct {
-	Stamp int64 // Unix milliseconds, different for each session, which makes application ids unique
+	// Stamp is an even number of Unix milliseconds, different for each session, which makes native applications' ids unique.
+	// Clients are given the next number, so that none can submit under the id that a native job is about to get.
+	Stamp int64
 	Nodes []Node
 }
 

@@ -189,7 +189,7 @@ func (a *asks) issue(k *ask, share []string, places map[string][]mesh.ID) {
 	a.app.Request(asked)
 }
 
-// close ends a request that was delivered, or that is to be made again.
+// close ends a request that was delivered, or was lost before that and is to be made again.
 func (a *asks) close(r *request, delivered bool) {
 	k := r.ask
 	delete(a.open, r.id)

@@ -59,11 +59,12 @@ func (s *Service) Run(app *yarn.App) {
 	s.masters[app.ID] = m
 	s.mu.Unlock()
 	app.Follow(m.onEvent)
-	if err != nil {
+	switch {
+	case err != nil:
 		m.fail(false, "cannot read its submission: %v", err)
-	} else if app.Record.Kind == store.Managed {
+	case app.Record.Kind == store.Managed:
 		m.launch()
-	} else {
+	default:
 		_ = app.Keep(s.ctx, nil) // the manager hands its token out once it hears from here; a dismissal is also an event
 	}
 	select {

@@ -123,7 +123,7 @@ func TestChoose(t *testing.T) {
 		t.Fatal(err)
 	}
 	check(nil, Capacity, "capacity-scheduler.xml")
-	check(conf.Settings{allocationKey: "pools.xml"}, Fair, "pools.xml")
+	check(conf.Settings{AllocationKey: "pools.xml"}, Fair, "pools.xml")
 	check(conf.Settings{classKey: "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fifo.FifoScheduler"}, FIFO, "")
 	if _, _, err := Choose(conf.Settings{classKey: "com.example.Mine"}, dir); err == nil {
 		t.Error("an unknown class was taken")

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	classKey      = "yarn.resourcemanager.scheduler.class"
-	allocationKey = "yarn.scheduler.fair.allocation.file"
+	classKey = "yarn.resourcemanager.scheduler.class"
+	// AllocationKey names the fair policy's file.
+	AllocationKey = "yarn.scheduler.fair.allocation.file"
 )
 
 var fileNames = map[string]string{Fair: "fair-scheduler.xml", Capacity: "capacity-scheduler.xml"}
@@ -22,7 +23,7 @@ var fileNames = map[string]string{Fair: "fair-scheduler.xml", Capacity: "capacit
 // SiteKeys are the settings that Choose and ApplySite read.
 var SiteKeys = func() []string {
 	c := Default()
-	keys := []string{classKey, allocationKey}
+	keys := []string{classKey, AllocationKey}
 	for _, settings := range []map[string]setter{c.commonSite(), c.fairSite(new(bool), new(bool)), c.capacitySite(new(bool))} {
 		keys = slices.AppendSeq(keys, maps.Keys(settings))
 	}
@@ -41,7 +42,7 @@ func Choose(site conf.Settings, dir string) (policy, path string, err error) {
 	if dir != "" {
 		paths[Fair], paths[Capacity] = filepath.Join(dir, fileNames[Fair]), filepath.Join(dir, fileNames[Capacity])
 	}
-	allocations := strings.TrimPrefix(site.String(allocationKey, ""), "file://")
+	allocations := strings.TrimPrefix(site.String(AllocationKey, ""), "file://")
 	exists := func(policy string) bool {
 		_, err := os.Stat(paths[policy])
 		return err == nil
@@ -65,7 +66,7 @@ func Choose(site conf.Settings, dir string) (policy, path string, err error) {
 	case policy != Fair || allocations == "":
 		return policy, paths[policy], nil
 	case strings.Contains(allocations, "://"):
-		return "", "", fmt.Errorf("%s is %s: copy the file to each node, and give its local path", allocationKey, allocations)
+		return "", "", fmt.Errorf("%s is %s: copy the file to each node, and give its local path", AllocationKey, allocations)
 	case filepath.IsAbs(allocations):
 		return policy, allocations, nil
 	}
