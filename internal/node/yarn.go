@@ -74,9 +74,10 @@ func (n *Node) filesOf(user auth.Principal) *hdfs.Client {
 }
 
 func (n *Node) startContainers() (*nodemanager.Manager, error) {
-	agent := masters.NewAgent()
+	agent, dir := masters.NewAgent(), filepath.Join(n.config.Dir, containersFolder)
+	n.onClose(func() { _ = os.Remove(dir) }) // unless logs are left
 	containers, err := nodemanager.Start(nodemanager.Config{
-		Launcher: n.launcher, Keys: n.keys, Logger: n.log, Dir: filepath.Join(n.config.Dir, containersFolder), Site: n.config.YARN.Settings,
+		Launcher: n.launcher, Keys: n.keys, Logger: n.log, Dir: dir, Site: n.config.YARN.Settings,
 		Host: n.self.Host, Port: n.self.Ports[mesh.Containers], HTTPPort: n.self.Ports[mesh.YARNWeb], ShufflePort: n.self.Ports[mesh.Shuffle],
 		HDFS: n.filesOf, IsOurs: n.isOurs, Tokens: n.containerTokens, Health: n.yarn.SetHealth,
 		ClientFiles: n.containerFiles,
