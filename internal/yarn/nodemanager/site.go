@@ -163,7 +163,7 @@ func (r *siteReader) readHealth(s *site) {
 	const disks, scripts = nm + "disk-health-checker.", nm + "health-checker."
 	if take(r, r.Bool, disks+"enable", true) {
 		s.disk = &health.Disk{
-			MinFree:    r.number(disks+"min-free-space-per-disk-mb", 256, 0) << 20,
+			MinFree:    r.number(disks+"min-free-space-per-disk-mb", 128, 0) << 20,
 			MaxPercent: take(r, r.Float, disks+"max-disk-utilization-per-disk-percentage", 100),
 		}
 		s.diskInterval = r.duration(disks+"interval-ms", time.Millisecond, diskInterval, 1)
