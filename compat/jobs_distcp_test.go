@@ -21,7 +21,7 @@ import (
 var distCpCases = []string{
 	"/s/one @/new/deep", "/s/one @/dir", "/s/one /s/two @/new", "/s/*/a @/dir/extra", "/s/one/a @/dir", "/s/one/a @/file", "/s/one/e @/new",
 	"-overwrite /s/one /s/two @/dir", "-update -delete /s/one @/dir", "-update -delete /s/one/a @/dir", "-update /s/one/a /s/two @/new",
-	"-p /s/one @/new", "-pp -update /s/one @/new", "-pugp /s/one @/dir", "-atomic /s/one @/new", "-f /list @/new",
+	"-p /s/one @/new", "-pp -update /s/one @/dir", "-pugp /s/one @/dir", "-atomic /s/one @/new", "-f /list @/new",
 }
 
 // describeTree gives what DistCp decides about each path. Times are those of the source, or not.
